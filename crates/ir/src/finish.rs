@@ -1,0 +1,213 @@
+//! Turns what the builder collected into a finished function, in time linear in its size.
+//!
+//! It gives edges their arguments, replaces placeholders, orders the reachable blocks and counts
+//! uses. The order is the one in which blocks were filled, except that a block waits until one of
+//! its predecessors has been placed.
+
+use crate::function::NOWHERE;
+use crate::{Block, Builder, Function, Inst, Op, Value};
+
+/// A flaw in the structure of a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum BuildError {
+    #[error("a block is never defined")]
+    EmptyBlock(Block),
+    #[error("a block has no terminator")]
+    NoTerminator(Block),
+    #[error("the entry block cannot be a branch target")]
+    EdgeToEntry { from: Block },
+    #[error("a phi has no value for one of its block's predecessors")]
+    MissingIncoming { from: Block, param: Value },
+    #[error("a phi has a value for a block that is not a predecessor")]
+    StrayIncoming { from: Block, param: Value },
+    #[error("a phi has two different values for one predecessor")]
+    ConflictingIncoming { from: Block, param: Value },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Incoming {
+    pub from: Block,
+    pub to: Block,
+    pub index: u32,
+    pub value: Value,
+}
+
+/// What only matters until the function is finished.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Pending {
+    pub incoming: Vec<Incoming>,
+    pub has_placeholders: bool,
+    /// Per block: the last predecessor seen, and where its arguments start.
+    latest_edge: Vec<(Block, u32)>,
+    ready: Vec<Block>,
+}
+
+impl Pending {
+    pub fn clear(&mut self) {
+        self.incoming.clear();
+        self.has_placeholders = false;
+    }
+}
+
+impl Function {
+    pub(crate) fn finish(&mut self) -> Result<(), BuildError> {
+        let mut has_params = false;
+        for (index, data) in self.blocks.iter().enumerate() {
+            let block = Block(index as u32);
+            if data.start == NOWHERE {
+                return Err(BuildError::EmptyBlock(block));
+            } else if data.end == NOWHERE {
+                return Err(BuildError::NoTerminator(block));
+            } else if self.edges(block).iter().any(|edge| edge.target == Builder::ENTRY) {
+                return Err(BuildError::EdgeToEntry { from: block });
+            }
+            has_params |= index > 0 && data.params > 0;
+        }
+        if self.pending.has_placeholders {
+            self.replace_placeholders();
+        }
+        if has_params || !self.pending.incoming.is_empty() {
+            self.fill_edge_args()?;
+        }
+        self.order_blocks();
+        self.count_uses();
+        Ok(())
+    }
+
+    /// Placeholders that are never resolved, or only to each other, stay for the verifier to find.
+    fn replace_placeholders(&mut self) {
+        let next = |constants: &[Inst], value: Value| {
+            let def = value.is_constant().then(|| constants[value.index()])?;
+            (def.op == Op::Placeholder && def.arg(0) != Value::NONE).then(|| def.arg(0))
+        };
+        let mut chain = Vec::new();
+        for index in 0..self.constants.len() {
+            let mut end = Value::constant(index);
+            // Cutting each link as it is followed ends cycles and keeps long chains linear.
+            while let Some(following) = next(&self.constants, end) {
+                self.constants[end.index()].words[0] = Value::NONE.0;
+                chain.push(end);
+                end = following;
+            }
+            for link in chain.drain(..).filter(|&link| link != end) {
+                self.constants[link.index()].words[0] = end.0;
+            }
+        }
+        let resolved = |value: Value| next(&self.constants, value).unwrap_or(value);
+        for inst in &mut self.insts {
+            for word in &mut inst.words[..inst.op.arity()] {
+                *word = resolved(Value(*word)).0;
+            }
+        }
+        let incoming = self.pending.incoming.iter_mut().map(|entry| &mut entry.value);
+        for value in self.lists.iter_mut().chain(incoming) {
+            *value = resolved(*value);
+        }
+    }
+
+    fn fill_edge_args(&mut self) -> Result<(), BuildError> {
+        let Function { pending, blocks, edges, lists, constants, bytes, .. } = self;
+        pending.incoming.sort_unstable_by_key(|entry| entry.from);
+        pending.latest_edge.clear();
+        pending.latest_edge.resize(blocks.len(), (Block(NOWHERE), 0));
+        let same = |a: Value, b: Value| {
+            let contents = |def: Inst| match def.op {
+                Op::Bytes => (None, &bytes[def.words[0] as usize..][..def.ty().bytes() as usize]),
+                _ => (Some(def), &[][..]),
+            };
+            let constant =
+                |value: Value| value.is_constant().then(|| contents(constants[value.index()]));
+            a == b || (a.is_constant() && constant(a) == constant(b))
+        };
+        let param = |block: Block, index: u32| Value(blocks[block.index()].start + index);
+        let mut incoming = pending.incoming.iter().peekable();
+        for (from, data) in blocks.iter().enumerate() {
+            let from = Block(from as u32);
+            let outgoing = &mut edges[data.edges.start as usize..data.edges.end as usize];
+            let first_arg = lists.len();
+            // Edges between the same two blocks share their arguments.
+            for edge in outgoing.iter_mut() {
+                let latest = &mut pending.latest_edge[edge.target.index()];
+                if latest.0 != from {
+                    *latest = (from, lists.len() as u32);
+                    let count = blocks[edge.target.index()].params as usize;
+                    lists.resize(lists.len() + count, Value::NONE);
+                }
+                edge.args = latest.1;
+            }
+            while let Some(entry) = incoming.next_if(|entry| entry.from == from) {
+                let param = param(entry.to, entry.index);
+                let (source, start) = pending.latest_edge[entry.to.index()];
+                if source != from || entry.index >= blocks[entry.to.index()].params {
+                    return Err(BuildError::StrayIncoming { from, param });
+                }
+                let arg = &mut lists[(start + entry.index) as usize];
+                if *arg != Value::NONE && !same(*arg, entry.value) {
+                    return Err(BuildError::ConflictingIncoming { from, param });
+                }
+                *arg = entry.value;
+            }
+            if let Some(gap) = lists[first_arg..].iter().position(|&arg| arg == Value::NONE) {
+                let gap = (first_arg + gap) as u32;
+                let missing = outgoing.iter().find_map(|edge| {
+                    let index = gap.checked_sub(edge.args)?;
+                    (index < blocks[edge.target.index()].params).then(|| param(edge.target, index))
+                });
+                let param = missing.expect("every argument belongs to an edge");
+                return Err(BuildError::MissingIncoming { from, param });
+            }
+        }
+        Ok(())
+    }
+
+    fn order_blocks(&mut self) {
+        let Function { pending, blocks, edges, filled, layout, .. } = self;
+        for &next in filled.iter() {
+            let frontier = blocks[next.index()].start;
+            if next != Builder::ENTRY && blocks[next.index()].predecessors == 0 {
+                continue;
+            }
+            pending.ready.push(next);
+            while let Some(block) = pending.ready.pop() {
+                let data = &mut blocks[block.index()];
+                data.position = layout.len() as u32;
+                layout.push(block);
+                for edge in &edges[data.edges.start as usize..data.edges.end as usize] {
+                    let target = &mut blocks[edge.target.index()];
+                    target.predecessors += 1;
+                    // Its turn came when nothing led to it yet.
+                    if target.predecessors == 1 && target.start < frontier {
+                        pending.ready.push(edge.target);
+                    }
+                }
+            }
+        }
+    }
+
+    fn count_uses(&mut self) {
+        let mut counts = std::mem::take(&mut self.use_counts);
+        // The extra entry takes the constants and the words that are no values, to save branches.
+        let spare = self.insts.len();
+        counts.resize(spare + 1, 0);
+        for &block in &self.layout {
+            let data = self.block(block);
+            for inst in &self.insts[data.start as usize..data.end as usize] {
+                let arity = inst.op.arity();
+                for (index, &word) in inst.words.iter().enumerate() {
+                    let count =
+                        &mut counts[if index < arity { spare.min(word as usize) } else { spare }];
+                    *count = count.wrapping_add(1);
+                }
+                if matches!(inst.op, Op::Call | Op::Return) {
+                    self.list_of(inst)
+                        .iter()
+                        .for_each(|arg| counts[spare.min(arg.0 as usize)] += 1);
+                }
+            }
+            for &edge in self.edges(block) {
+                self.edge_args(edge).iter().for_each(|arg| counts[spare.min(arg.0 as usize)] += 1);
+            }
+        }
+        self.use_counts = counts;
+    }
+}

@@ -1,0 +1,1 @@
+//! Reads LLVM bitcode and text.
