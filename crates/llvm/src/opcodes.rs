@@ -1,0 +1,144 @@
+//! LLVM's operators, as both formats name them, and which types each one takes.
+
+use bisel_ir::{IntPredicate, Op, Ordering, Type};
+
+use crate::error::{Res, fail};
+use crate::types::{Class, TypeId, Types};
+
+/// By their codes in bitcode.
+pub const INT_BINARY: [Op; 13] = {
+    use Op::*;
+    [Add, Sub, Mul, UDiv, SDiv, URem, SRem, Shl, LShr, AShr, And, Or, Xor]
+};
+pub const FLOAT_BINARY: [Option<Op>; 7] = {
+    use Op::*;
+    [Some(FAdd), Some(FSub), Some(FMul), None, Some(FDiv), None, Some(FRem)]
+};
+
+/// From code 32 on.
+pub const INT_PREDICATES: [IntPredicate; 10] = {
+    use IntPredicate::*;
+    [Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle]
+};
+
+/// From code 1 on.
+pub const ORDERINGS: [(&str, Ordering); 6] = [
+    ("unordered", Ordering::Relaxed),
+    ("monotonic", Ordering::Relaxed),
+    ("acquire", Ordering::Acquire),
+    ("release", Ordering::Release),
+    ("acq_rel", Ordering::AcqRel),
+    ("seq_cst", Ordering::SeqCst),
+];
+
+/// The operations of `atomicrmw`, by their codes.
+pub const UPDATES: [(&str, Option<Op>); 21] = [
+    ("xchg", Some(Op::AtomicSwap)),
+    ("add", Some(Op::AtomicAdd)),
+    ("sub", Some(Op::AtomicSub)),
+    ("and", Some(Op::AtomicAnd)),
+    ("nand", Some(Op::AtomicNand)),
+    ("or", Some(Op::AtomicOr)),
+    ("xor", Some(Op::AtomicXor)),
+    ("max", Some(Op::AtomicSMax)),
+    ("min", Some(Op::AtomicSMin)),
+    ("umax", Some(Op::AtomicUMax)),
+    ("umin", Some(Op::AtomicUMin)),
+    ("fadd", Some(Op::AtomicFAdd)),
+    ("fsub", Some(Op::AtomicFSub)),
+    ("fmax", Some(Op::AtomicFMax)),
+    ("fmin", Some(Op::AtomicFMin)),
+    ("uinc_wrap", None),
+    ("udec_wrap", None),
+    ("usub_cond", None),
+    ("usub_sat", None),
+    ("fmaximum", None),
+    ("fminimum", None),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cast {
+    Trunc,
+    ZExt,
+    SExt,
+    FpToUi,
+    FpToSi,
+    UiToFp,
+    SiToFp,
+    FpTrunc,
+    FpExt,
+    PtrToInt,
+    IntToPtr,
+    Bitcast,
+    AddrSpace,
+    PtrToAddr,
+}
+
+impl Cast {
+    /// By their codes.
+    const ALL: [(&str, Cast); 14] = [
+        ("trunc", Cast::Trunc),
+        ("zext", Cast::ZExt),
+        ("sext", Cast::SExt),
+        ("fptoui", Cast::FpToUi),
+        ("fptosi", Cast::FpToSi),
+        ("uitofp", Cast::UiToFp),
+        ("sitofp", Cast::SiToFp),
+        ("fptrunc", Cast::FpTrunc),
+        ("fpext", Cast::FpExt),
+        ("ptrtoint", Cast::PtrToInt),
+        ("inttoptr", Cast::IntToPtr),
+        ("bitcast", Cast::Bitcast),
+        ("addrspacecast", Cast::AddrSpace),
+        ("ptrtoaddr", Cast::PtrToAddr),
+    ];
+
+    #[inline]
+    pub fn from_code(code: u64) -> Res<Cast> {
+        match Cast::ALL.get(code as usize) {
+            Some(entry) => Ok(entry.1),
+            None => fail!("unknown cast {code}"),
+        }
+    }
+
+    #[inline]
+    pub fn from_name(name: &[u8]) -> Option<Cast> {
+        Cast::ALL.iter().find(|entry| entry.0.as_bytes() == name).map(|entry| entry.1)
+    }
+
+    /// Checks the types, and gives the operation to apply if they differ in the IR.
+    #[inline]
+    pub fn check(self, types: &Types, from: TypeId, to: TypeId) -> Res<Op> {
+        use Class::{Float, Int, Other, Pointer};
+        let (source, result) = (&types[from], &types[to]);
+        let (old, new) = (source.ir.bits(), result.ir.bits());
+        let resize = if new < old { Op::Trunc } else { Op::ZExt };
+        let (op, classes, widths_fit) = match self {
+            Cast::Trunc => (Op::Trunc, (Int, Int), new < old),
+            Cast::ZExt => (Op::ZExt, (Int, Int), new > old),
+            Cast::SExt => (Op::SExt, (Int, Int), new > old),
+            Cast::FpToUi => (Op::FpToUi, (Float, Int), true),
+            Cast::FpToSi => (Op::FpToSi, (Float, Int), true),
+            Cast::UiToFp => (Op::UiToFp, (Int, Float), true),
+            Cast::SiToFp => (Op::SiToFp, (Int, Float), true),
+            Cast::FpTrunc => (Op::FpTrunc, (Float, Float), new < old),
+            Cast::FpExt => (Op::FpExt, (Float, Float), new > old),
+            Cast::PtrToInt | Cast::PtrToAddr => (resize, (Pointer, Int), true),
+            Cast::IntToPtr => (resize, (Int, Pointer), true),
+            Cast::AddrSpace => (Op::Bitcast, (Other, Other), false),
+            Cast::Bitcast => {
+                let pointers_agree = (source.class == Pointer) == (result.class == Pointer);
+                if old == new && source.ir != Type::VOID && pointers_agree {
+                    return Ok(Op::Bitcast);
+                }
+                (Op::Bitcast, (Other, Other), false)
+            }
+        };
+        let same_lanes = source.ir.as_bool() == result.ir.as_bool();
+        if !(widths_fit && same_lanes && classes == (source.class, result.class)) {
+            let name = Cast::ALL[self as usize].0;
+            fail!("`{name}` cannot convert `{}` to `{}`", types.show(from), types.show(to));
+        }
+        Ok(op)
+    }
+}
