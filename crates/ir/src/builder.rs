@@ -7,7 +7,6 @@
 use std::borrow::Cow;
 
 use crate::finish::{BuildError, Incoming};
-use crate::function::NOWHERE;
 use crate::signature::PooledSignature;
 use crate::{
     Block, BlockData, Edge, FloatPredicate, Function, InlineAsm, Inst, IntPredicate, Landing,
@@ -43,6 +42,31 @@ impl<'f> Builder<'f> {
         builder
     }
 
+    /// Starts a new body for `old`, in which its constants, slots and imports mean what they did.
+    pub fn rewrite(function: &'f mut Function, old: &Function, signature: Signature) -> Self {
+        let builder = Builder::new(function, old.symbol, old.pointer, signature);
+        let function = &mut *builder.function;
+        function.constants.clone_from(&old.constants);
+        function.bytes.clone_from(&old.bytes);
+        function.slots.clone_from(&old.slots);
+        function.imports.clone_from(&old.imports);
+        function.asms.clone_from(&old.asms);
+        function.landings.clone_from(&old.landings);
+        for index in 0..old.blocks.len() {
+            if index > 0 {
+                function.blocks.push(BlockData::EMPTY);
+            }
+            function.blocks[index].address_taken = old.blocks[index].address_taken;
+        }
+        function.labels.clone_from(&old.labels);
+        builder
+    }
+
+    /// Changes the size or alignment of a slot.
+    pub fn slot_mut(&mut self, slot: Slot) -> &mut SlotData {
+        &mut self.function.slots[slot.index()]
+    }
+
     /// What has been built so far. Layout, counts and edge arguments are not there yet.
     #[inline]
     pub fn function(&self) -> &Function {
@@ -73,15 +97,7 @@ impl<'f> Builder<'f> {
     // Blocks
 
     pub fn create_block(&mut self) -> Block {
-        self.function.blocks.push(BlockData {
-            start: NOWHERE,
-            end: NOWHERE,
-            params: 0,
-            edges: 0..0,
-            position: NOWHERE,
-            predecessors: 0,
-            address_taken: false,
-        });
+        self.function.blocks.push(BlockData::EMPTY);
         Block(self.function.blocks.len() as u32 - 1)
     }
 

@@ -33,7 +33,7 @@ entity! {
 }
 
 impl Symbol {
-    pub(crate) fn import(index: usize) -> Symbol {
+    pub fn import(index: usize) -> Symbol {
         Symbol(index as u32 | HIGH_BIT)
     }
 

@@ -31,6 +31,16 @@ pub struct BlockData {
 }
 
 impl BlockData {
+    pub(crate) const EMPTY: BlockData = BlockData {
+        start: NOWHERE,
+        end: NOWHERE,
+        params: 0,
+        edges: 0..0,
+        position: NOWHERE,
+        predecessors: 0,
+        address_taken: false,
+    };
+
     pub fn is_reachable(&self) -> bool {
         self.position != NOWHERE
     }

@@ -375,6 +375,16 @@ impl Op {
         FLAGS[self as usize] & EFFECT != 0
     }
 
+    /// Whether the tiers lower this themselves, through a target's ABI and frame code. All other
+    /// operations are selected by rules, or expanded into those that are.
+    #[inline]
+    pub const fn is_handled_by_tiers(self) -> bool {
+        use Op::*;
+        matches!(self, Param | Result | Freeze | Call | Alloca | StackSave | StackRestore)
+            || matches!(self, FrameAddress | ReturnAddress | TlsAddress | VaStart)
+            || matches!(self, Jump | Switch | IndirectJump | Return | Unreachable)
+    }
+
     #[inline]
     pub fn is_terminator(self) -> bool {
         self >= Op::Jump

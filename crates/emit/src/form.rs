@@ -1,0 +1,90 @@
+//! What a description says about each form of each instruction, as data.
+
+use crate::{Class, Code, Operand, Reg, RegSet};
+
+/// A set of one target's features, a bit each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Features(pub u64);
+
+impl Features {
+    #[inline]
+    pub const fn has(self, all: Features) -> bool {
+        self.0 & all.0 == all.0
+    }
+
+    pub const fn with(self, other: Features) -> Features {
+        Features(self.0 | other.0)
+    }
+
+    pub const fn without(self, other: Features) -> Features {
+        Features(self.0 & !other.0)
+    }
+}
+
+/// What an instruction does besides reading and writing its operands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Effects(pub u8);
+
+impl Effects {
+    /// The description's word for each bit, from the lowest.
+    pub const NAMES: [&str; 5] = ["sets_flags", "uses_flags", "loads", "stores", "barrier"];
+    pub const SETS_FLAGS: Effects = Effects(1);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OperandRole {
+    In,
+    /// Written after every input has been read.
+    Out,
+    /// Written while inputs are still needed, so it shares no register with one.
+    Early,
+    InOut,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum OperandKind {
+    /// Any register of the class, under these names.
+    Reg(Class, &'static [&'static str]),
+    /// Implied by the instruction; it takes no place in a list of operands.
+    Fixed(Reg),
+    /// Between the bounds, both included.
+    Int(i64, i64),
+    /// A number that is written as the name at that index.
+    Named(&'static [&'static str]),
+    Mem,
+    Label,
+    Symbol,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct OperandSpec {
+    pub role: OperandRole,
+    pub kind: OperandKind,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Piece {
+    Text(&'static str),
+    /// An index into the operands that are not fixed.
+    Operand(u8),
+}
+
+#[derive(Debug)]
+pub struct Form {
+    pub name: &'static str,
+    pub operands: &'static [OperandSpec],
+    pub syntax: &'static [Piece],
+    pub features: Features,
+    pub effects: Effects,
+    pub clobbers: RegSet,
+    pub cost: u16,
+    /// Encodes the form if the operands are of its kinds and meet its conditions.
+    pub encode: fn(&mut Code, &[Operand]) -> bool,
+}
+
+impl Form {
+    /// The operands that a user of the form chooses.
+    pub fn explicit_operands(&self) -> impl Iterator<Item = &OperandSpec> {
+        self.operands.iter().filter(|spec| !matches!(spec.kind, OperandKind::Fixed(_)))
+    }
+}

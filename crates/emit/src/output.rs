@@ -1,0 +1,122 @@
+//! Compiled functions, kept until the whole module can be written.
+//!
+//! Each worker appends to its own [`Batch`]. [`Output`] puts the functions back into source order,
+//! and nothing else about a batch reaches the file, so the bytes do not depend on who compiled what.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use bisel_ir::{Function, Module, Symbol};
+
+use crate::asm::Printer;
+use crate::{Code, Features, Label, Platform, Reloc, unwind};
+
+/// The ranges index the vectors of the function's batch.
+#[derive(Clone, Debug)]
+struct Record {
+    order: usize,
+    symbol: Symbol,
+    code_size: u32,
+    align_log2: u8,
+    features: Features,
+    bytes: Range<usize>,
+    relocs: Range<usize>,
+    cfi: Range<usize>,
+    imports: Range<usize>,
+    labels: Range<usize>,
+}
+
+#[derive(Debug, Default)]
+pub struct Batch {
+    records: Vec<Record>,
+    bytes: Vec<u8>,
+    relocs: Vec<Reloc>,
+    cfi: Vec<u8>,
+    imports: Vec<Cow<'static, str>>,
+    labels: Vec<(Symbol, u32)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct CompiledFunction<'a> {
+    pub symbol: Symbol,
+    /// The code and then its constants; or, from a listing, the assembly for both.
+    pub bytes: &'a [u8],
+    pub code_size: u32,
+    pub align_log2: u8,
+    pub features: Features,
+    pub relocs: &'a [Reloc],
+    /// The DWARF call frame program.
+    pub cfi: &'a [u8],
+    pub imports: &'a [Cow<'static, str>],
+    /// The offsets of the module's label symbols.
+    pub labels: &'a [(Symbol, u32)],
+}
+
+fn append<T: Clone>(to: &mut Vec<T>, items: &[T]) -> Range<usize> {
+    to.extend_from_slice(items);
+    to.len() - items.len()..to.len()
+}
+
+impl Batch {
+    /// Keeps the finished `code` of the module's function number `order`.
+    pub fn add(
+        &mut self,
+        order: usize,
+        function: &Function,
+        code: &Code,
+        module: &Module,
+        platform: &Platform,
+    ) {
+        let (bytes, cfi, labels) = (self.bytes.len(), self.cfi.len(), self.labels.len());
+        if code.is_listing() {
+            Printer::new(&mut self.bytes, module).listing(function, code, platform);
+        } else {
+            self.bytes.extend_from_slice(&code.bytes);
+            unwind::encode(&code.cfi, platform, &mut self.cfi);
+        }
+        let places = function.labels.iter();
+        self.labels
+            .extend(places.map(|&(symbol, block)| (symbol, code.label_offset(Label(block.0)))));
+        let asked = module.symbol(function.symbol).align_log2;
+        self.records.push(Record {
+            order,
+            symbol: function.symbol,
+            code_size: code.code_size,
+            align_log2: asked.max(code.align_log2).max(platform.function_align_log2),
+            features: code.features,
+            bytes: bytes..self.bytes.len(),
+            relocs: append(&mut self.relocs, &code.relocs),
+            cfi: cfi..self.cfi.len(),
+            imports: append(&mut self.imports, &code.imports),
+            labels: labels..self.labels.len(),
+        });
+    }
+}
+
+/// All of a module's functions, in source order.
+#[derive(Debug)]
+pub struct Output<'a> {
+    pub functions: Vec<CompiledFunction<'a>>,
+    /// The features of a module without functions.
+    pub features: Features,
+}
+
+impl<'a> Output<'a> {
+    pub fn merge(batches: &'a [Batch], features: Features) -> Output<'a> {
+        let records = |batch: &'a Batch| batch.records.iter().map(move |record| (batch, record));
+        let mut all: Vec<_> = batches.iter().flat_map(records).collect();
+        all.sort_by_key(|(_, record)| record.order);
+        let view = |(batch, record): (&'a Batch, &Record)| CompiledFunction {
+            symbol: record.symbol,
+            bytes: &batch.bytes[record.bytes.clone()],
+            code_size: record.code_size,
+            align_log2: record.align_log2,
+            features: record.features,
+            relocs: &batch.relocs[record.relocs.clone()],
+            cfi: &batch.cfi[record.cfi.clone()],
+            imports: &batch.imports[record.imports.clone()],
+            labels: &batch.labels[record.labels.clone()],
+        };
+        Output { functions: all.into_iter().map(view).collect(), features }
+    }
+}
