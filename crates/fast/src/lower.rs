@@ -1,0 +1,213 @@
+//! The forward walk: runs the rules on the tape, block by block, and wraps the result in its frame.
+
+mod call;
+mod control;
+mod emitter;
+mod registers;
+mod stack;
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::marker::PhantomData;
+
+use bisel_emit::{Code, Features, Label, Reg, RegSet};
+use bisel_ir::{Block, Function, Inst, Op, SymbolKind, Value};
+use bisel_target::{Assignment, Emit, Frame, Linking, Moves, Refusal, Target, VarArgs, switch};
+
+use crate::analysis::Analysis;
+use crate::state::{BlockState, ValueState};
+use control::Arrival;
+
+/// The memory that is reused from one function to the next.
+#[derive(Default)]
+pub struct Buffers {
+    pub code: Code,
+    frame: Frame,
+    moves: Moves,
+    /// Of the function itself, and of the call at hand.
+    own: Assignment,
+    callee: Assignment,
+    /// Spill slots that are free again: of 8 bytes, and of 16.
+    free_slots: [Vec<i32>; 2],
+    /// The global values that have slots, by their last block.
+    expiring: BinaryHeap<Reverse<(u32, Value)>>,
+    /// Where each block's parameters arrive: the start of its entries in `arrivals`, once chosen.
+    first_arrival: Vec<u32>,
+    arrivals: Vec<Arrival>,
+    /// By block: the switch that last made a stub for it, and the stub.
+    stubs: Vec<(Value, Label)>,
+    cases: Vec<switch::Case>,
+}
+
+impl Buffers {
+    pub fn new(listing: bool) -> Buffers {
+        Buffers { code: Code::new(listing), ..Buffers::default() }
+    }
+}
+
+struct Lowering<'a, T> {
+    function: &'a Function,
+    linking: &'a Linking<'a>,
+    values: &'a mut Vec<ValueState>,
+    blocks: &'a [BlockState],
+    tape: &'a [i64],
+    out: &'a mut Buffers,
+
+    /// Who is in each register of `occupied`. Pinned values are in neither.
+    owners: [Value; Reg::COUNT],
+    occupied: RegSet,
+    /// The allocatable registers that are not pinned in this block.
+    usable: RegSet,
+    /// The operands of the instruction at hand, and among them those that no output may take.
+    locked: RegSet,
+    reserved: RegSet,
+    /// Where the result of the rule at hand had best go.
+    wanted: RegSet,
+    /// Every register that the function changes.
+    touched: RegSet,
+    /// Not after `setjmp`, whose second return needs the slots as they were.
+    reuses_slots: bool,
+
+    /// The label of the code that follows this block's.
+    next: Label,
+    epilogue: Label,
+    branch: (Label, i64),
+    scratch_slot: Option<i32>,
+    struct_return_slot: Option<i32>,
+    varargs: VarArgs,
+    target: PhantomData<T>,
+}
+
+/// Leaves the code in `out`, not yet finished.
+pub fn run<T: Target>(
+    function: &Function,
+    features: Features,
+    linking: &Linking,
+    analysis: &mut Analysis,
+    out: &mut Buffers,
+) -> Result<(), Refusal> {
+    let probes = matches!(&linking.module.symbol(function.symbol).kind, SymbolKind::Function(info) if info.probe_stack);
+    out.code.reset(function, features);
+    out.frame.reset::<T>(probes);
+    out.moves.clear();
+    out.free_slots.iter_mut().for_each(Vec::clear);
+    out.expiring.clear();
+    out.first_arrival.clear();
+    out.arrivals.clear();
+    out.stubs.clear();
+    if analysis.has_alloca {
+        for signature in function.signatures().skip(1) {
+            out.callee.clear();
+            T::assign(signature, features, &mut out.callee);
+            out.frame.reserve_outgoing(&out.callee)?;
+        }
+    }
+    let epilogue = out.code.new_label();
+    let mut lowering = Lowering::<T> {
+        function,
+        linking,
+        values: &mut analysis.values,
+        blocks: &analysis.blocks,
+        tape: &analysis.tape,
+        out,
+        owners: [Value::NONE; Reg::COUNT],
+        occupied: RegSet::EMPTY,
+        usable: T::ALLOCATABLE,
+        locked: RegSet::EMPTY,
+        reserved: RegSet::EMPTY,
+        wanted: RegSet::EMPTY,
+        touched: RegSet::EMPTY,
+        reuses_slots: !function.signatures().any(|signature| signature.info.returns_twice),
+        next: epilogue,
+        epilogue,
+        branch: (epilogue, 0),
+        scratch_slot: None,
+        struct_return_slot: None,
+        varargs: VarArgs::default(),
+        target: PhantomData,
+    };
+    lowering.body()?;
+    lowering.wrap_in_frame()
+}
+
+impl<T: Target> Lowering<'_, T> {
+    fn body(&mut self) -> Result<(), Refusal> {
+        let (layout, blocks) = (self.function.layout(), self.blocks);
+        let has_code = |&position: &usize| blocks[position].destination == layout[position];
+        for (position, &block) in layout.iter().enumerate() {
+            if blocks[position].starts_region {
+                self.forget_registers();
+            }
+            if !has_code(&position) {
+                continue;
+            }
+            self.next = (position + 1..layout.len())
+                .find(has_code)
+                .map_or(self.epilogue, |next| Label(layout[next].0));
+            self.out.code.bind(Label(block.0));
+            self.enter_block(position as u32, blocks[position].pinned);
+            if position == 0 {
+                self.receive_arguments()?;
+            } else if self.function.block(block).params > 0 {
+                self.receive_parameters(block);
+            }
+            self.block(block)?;
+        }
+        Ok(())
+    }
+
+    fn block(&mut self, block: Block) -> Result<(), Refusal> {
+        let insts = self.function.insts();
+        loop {
+            let value = self.take_value();
+            let inst = &insts[value.index()];
+            if inst.op.is_terminator() {
+                self.wanted = RegSet::EMPTY;
+                self.terminator(block, value, inst);
+                self.values.truncate(insts.len());
+                return Ok(());
+            }
+            self.want_register_for(value);
+            if inst.op.is_handled_by_tiers() {
+                self.without_rule(value, inst)?;
+            } else {
+                let result = T::apply(self);
+                if result != Value::NONE {
+                    self.bind(value, result);
+                }
+            }
+            self.values.truncate(insts.len());
+        }
+    }
+
+    fn without_rule(&mut self, value: Value, inst: &Inst) -> Result<(), Refusal> {
+        match inst.op {
+            Op::Call => return self.call(value, inst),
+            Op::TlsAddress => self.tls_address(value, inst),
+            Op::Freeze => self.bind(value, inst.arg(0)),
+            _ => self.stack_operation(value, inst),
+        }
+        Ok(())
+    }
+
+    fn wrap_in_frame(&mut self) -> Result<(), Refusal> {
+        let Buffers { code, frame, .. } = &mut *self.out;
+        frame.saved = self.touched & T::CALLEE_SAVED;
+        frame.finish()?;
+        // Nothing may jump to an unreachable block, but its address can still be taken.
+        if self.function.layout().len() < self.function.block_count() {
+            let blocks = (0..self.function.block_count() as u32)
+                .map(|number| (number, self.function.block(Block(number))));
+            blocks
+                .filter(|(_, data)| data.address_taken && !data.is_reachable())
+                .for_each(|(number, _)| code.bind(Label(number)));
+        }
+        code.bind(self.epilogue);
+        frame.epilogue::<T>(code);
+        T::ret(code);
+        let body_end = code.mark();
+        frame.prologue::<T>(code);
+        code.move_to_front(body_end);
+        Ok(())
+    }
+}

@@ -1,0 +1,63 @@
+//! What the tier knows about each value and each block.
+
+use bisel_emit::{Reg, RegSet};
+use bisel_ir::Block;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// Used only in the region that defines it. It dies with its last use.
+    Local,
+    /// In its frame slot until the end of block `last`; a register is only a copy.
+    Global,
+    /// In its register until the end of block `last`.
+    Pinned,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ValueState {
+    /// The reads that are still to come, in the order of the layout.
+    pub uses: u32,
+    /// The position of the last block in which the value is alive.
+    pub last: u32,
+    /// Its offset from the frame pointer, once it has been stored.
+    pub slot: i32,
+    /// Its uses, counting more in loops.
+    pub weight: u16,
+    pub reg: Reg,
+    /// The register in which its one user wants it.
+    pub hint: Reg,
+    pub scope: Scope,
+    /// The count of calls, modulo 256, when the backward walk met its last use.
+    pub calls_after: u8,
+    pub crosses_call: bool,
+    /// Whether its slot has 16 bytes, not 8.
+    pub wide_slot: bool,
+}
+
+impl ValueState {
+    pub const NO_SLOT: i32 = i32::MIN;
+
+    pub const UNUSED: ValueState = ValueState {
+        uses: 0,
+        last: 0,
+        slot: ValueState::NO_SLOT,
+        weight: 0,
+        reg: Reg::NONE,
+        hint: Reg::NONE,
+        scope: Scope::Local,
+        calls_after: 0,
+        crosses_call: false,
+        wide_slot: false,
+    };
+}
+
+/// Indexed by position in the layout.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct BlockState {
+    pub starts_region: bool,
+    pub has_call: bool,
+    /// Where a jump to this block may go instead. If that is another block, this one has no code.
+    pub destination: Block,
+    /// The registers of the pinned values that are alive here.
+    pub pinned: RegSet,
+}

@@ -1,0 +1,51 @@
+//! What the driver sees of a target and of a tier, without generics.
+
+use bisel_emit::{Code, Features, Platform};
+use bisel_ir::{AbiParam, Function, Value};
+
+use crate::{Description, Linking};
+
+/// Why a valid function cannot be compiled.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Refusal {
+    /// The instruction to blame, in the function as it was read.
+    pub at: Option<Value>,
+    pub message: String,
+}
+
+impl Refusal {
+    pub fn new(message: impl Into<String>) -> Refusal {
+        Refusal { at: None, message: message.into() }
+    }
+}
+
+/// Compiles legal functions, one after another, reusing its memory.
+pub trait Tier {
+    fn compile(
+        &mut self,
+        function: &Function,
+        features: Features,
+        linking: &Linking,
+    ) -> Result<&Code, Refusal>;
+}
+
+pub struct Backend {
+    /// The first parts of the triples that select this target; the first is the canonical one.
+    pub architectures: &'static [&'static str],
+    pub description: &'static Description,
+    pub platform: &'static Platform,
+    /// The CPU to assume when none, or an unknown one, is named, given the features that are.
+    pub default_cpu: fn(&str) -> &'static str,
+    /// Adds the features that stand for a `-target-abi`, or refuses the combination.
+    pub select_abi: fn(Features, Option<&str>) -> Result<Features, String>,
+    /// Whether these legal results all come back in registers.
+    pub returns_in_registers: fn(&[AbiParam]) -> bool,
+    /// Whether `byval` arguments, and those of over two words, go as the address of a copy.
+    pub passes_by_reference: bool,
+    pub va_list_size: u32,
+    /// Whether a misaligned access costs about as much as an aligned one.
+    pub fast_unaligned: bool,
+    /// The `-O0` tier, keeping a listing if asked to.
+    pub fast_tier: fn(bool) -> Box<dyn Tier>,
+}

@@ -1,0 +1,166 @@
+//! Rewrites a function so that the target has a rule for each of its instructions.
+//!
+//! Most functions need nothing, and cost one look-up per instruction. The others are copied, with
+//! each illegal instruction going through [`Rewriter::op`]. That takes operands of any type, and
+//! what it expands to goes through it again, so every expansion is written once, for all widths,
+//! in terms of simpler operations.
+//!
+//! | type | becomes |
+//! | --- | --- |
+//! | an integer of unusual width | the next wider one, with unspecified bits above (`promote`) |
+//! | an integer beyond 64 bits | 64-bit limbs, least significant first (`limbs`) |
+//! | a float that no register holds | the integer of its width, and calls (`float`, `runtime`) |
+//! | a vector that no register holds | its lanes (`vector`) |
+
+mod atomic;
+mod bulk;
+mod call;
+mod float;
+mod integer;
+mod limbs;
+mod promote;
+mod rewrite;
+mod runtime;
+mod table;
+mod values;
+mod vector;
+
+use bisel_emit::Features;
+use bisel_ir::{AbiParam, Builder, Function, Inst, Op, Role, Signature, Tail, Type, Value};
+
+use crate::{Action, Backend, Frame, Refusal};
+use table::Table;
+use values::Shape;
+
+/// Rules and frames may add the offsets of address constants up to this without overflow, and
+/// every target's relocations reach this far beyond a symbol.
+const MAX_FOLDED_OFFSET: u64 = 1 << 20;
+
+pub struct Legalizer {
+    table: Table,
+    output: Function,
+    buffers: Buffers,
+}
+
+#[derive(Default)]
+struct Buffers {
+    /// By instruction of the input: what stands for it in the output.
+    map: Vec<Value>,
+    /// The limbs or lanes of the values that have several; see `values`.
+    pieces: Vec<Value>,
+    /// By block: the last block that passed it arguments.
+    latest_source: Vec<bisel_ir::Block>,
+}
+
+struct Rewriter<'a> {
+    input: &'a Function,
+    out: Builder<'a>,
+    table: &'a Table,
+    buffers: &'a mut Buffers,
+    /// Where the results go, if they do not fit in registers.
+    result_address: Option<Value>,
+    /// A slot for reinterpreting bits, and its size.
+    scratch: Option<(Value, u32)>,
+    /// The first thing that could not be done. Until it is noticed, undefined values stand in.
+    refusal: Option<String>,
+}
+
+impl Legalizer {
+    pub fn new(backend: &'static Backend) -> Legalizer {
+        Legalizer {
+            table: Table::new(backend),
+            output: Function::default(),
+            buffers: Buffers::default(),
+        }
+    }
+
+    pub fn run<'a>(
+        &'a mut self,
+        function: &'a Function,
+        features: Features,
+    ) -> Result<&'a Function, Refusal> {
+        self.table.select(features);
+        if self.table.accepts(function) {
+            return Ok(function);
+        }
+        rewrite::rewrite(function, &self.table, &mut self.buffers, &mut self.output)?;
+        debug_assert_eq!(bisel_ir::verify::all(&self.output), Ok(()));
+        Ok(&self.output)
+    }
+}
+
+impl Table {
+    fn accepts(&self, function: &Function) -> bool {
+        function.insts().iter().all(|inst| self.is_legal(inst, function))
+            && function.constants().iter().all(|constant| !needs_code(constant, function))
+            && function.signatures().all(|signature| self.accepts_signature(signature))
+    }
+
+    #[inline]
+    fn is_by_reference(&self, param: &AbiParam) -> bool {
+        self.backend.passes_by_reference && (param.role == Role::ByVal || param.ty.bits() > 128)
+    }
+
+    #[inline]
+    fn accepts_signature(&self, signature: Signature) -> bool {
+        signature.params.iter().chain(signature.results).all(|param| self.holds(param.ty))
+            && (signature.results.len() < 2
+                || (self.backend.returns_in_registers)(signature.results))
+            && !signature.params.iter().any(|param| self.is_by_reference(param))
+            && signature.info.tail != Tail::Required
+    }
+}
+
+/// Whether a constant cannot stay one, whatever its type.
+#[inline]
+fn needs_code(constant: &Inst, function: &Function) -> bool {
+    let is_far = constant.bits().unsigned_abs() >= MAX_FOLDED_OFFSET;
+    match constant.op {
+        Op::SymbolAddr => is_far,
+        Op::SlotAddr => {
+            is_far || function.slots()[constant.words[0] as usize].align_log2 > Frame::ALIGN_LOG2
+        }
+        op => matches!(op, Op::Asm | Op::Intrinsic),
+    }
+}
+
+impl Rewriter<'_> {
+    /// Emits legal instructions that do what this one would.
+    fn op(&mut self, inst: Inst) -> Value {
+        let (ty, source) = (inst.ty(), inst.source_type());
+        let action = self.table.action(&inst, self.out.function());
+        if action == Some(Action::Legal) {
+            return self.out.push(inst.op, ty, inst.words);
+        } else if self.refusal.is_some() {
+            return self.undefined(inst.result_type());
+        }
+        let result = match (action, self.shape(ty), self.shape(source)) {
+            _ if ty.is_vector() || source.is_vector() => self.vector(inst),
+            _ if inst.op == Op::Bitcast => Some(self.reinterpret(ty, source, inst.arg(0))),
+            (Some(Action::Widen { ty, source }), ..) => self.promote(inst, ty, source),
+            (_, Shape::Promoted(_), _) | (_, _, Shape::Promoted(_)) => {
+                self.promote(inst, self.container(ty), self.container(source))
+            }
+            (_, Shape::Limbs(_), _) | (_, _, Shape::Limbs(_)) => self.split(inst),
+            _ => None,
+        };
+        result.or_else(|| self.expand(inst)).unwrap_or_else(|| {
+            let types =
+                [ty, source].into_iter().filter(|&ty| ty != Type::VOID).map(|ty| format!(".{ty}"));
+            self.refuse(format!("the operation `{}{}`", inst.op.name(), types.collect::<String>()));
+            self.undefined(inst.result_type())
+        })
+    }
+
+    fn expand(&mut self, inst: Inst) -> Option<Value> {
+        self.bulk(inst)
+            .or_else(|| self.atomic(inst))
+            .or_else(|| self.integer(inst))
+            .or_else(|| self.float(inst))
+            .or_else(|| self.runtime(inst))
+    }
+
+    fn refuse(&mut self, what: String) {
+        self.refusal.get_or_insert(format!("{what} is not supported"));
+    }
+}

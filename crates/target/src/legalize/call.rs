@@ -1,0 +1,222 @@
+//! Breaks signatures into legal parts, and returns through memory what does not fit in registers.
+
+use bisel_ir::{
+    AbiParam, CallInfo, Extension, Inst, MemFlags, Op, Role, Signature, Tail, Type, Value,
+};
+use smallvec::SmallVec;
+
+use super::Rewriter;
+use super::table::Table;
+use super::values::Pieces;
+use crate::Frame;
+
+type Params = SmallVec<[AbiParam; 6]>;
+
+/// A signature with legal types only.
+pub struct Lowered {
+    params: Params,
+    results: Params,
+    info: CallInfo,
+    /// The first parameter is then the address for the results.
+    returns_in_memory: bool,
+}
+
+impl Lowered {
+    pub fn new(signature: Signature, table: &Table) -> Result<Lowered, String> {
+        let mut results = split(signature.results, table)?;
+        let returns_in_memory =
+            results.len() > 1 && !(table.backend.returns_in_registers)(&results);
+        let named =
+            signature.info.named_params.map_or(signature.params.len(), |named| named as usize);
+        let address_if_needed = |param: &AbiParam| {
+            if table.is_by_reference(param) { AbiParam::new(Type::I64) } else { *param }
+        };
+        let passed: Params = signature.params.iter().map(address_if_needed).collect();
+        let mut params = split(&passed[..named], table)?;
+        if returns_in_memory {
+            results.clear();
+            params.insert(0, AbiParam { role: Role::StructReturn, ..AbiParam::new(Type::I64) });
+        }
+        let info = CallInfo {
+            named_params: signature.info.named_params.map(|_| params.len() as u32),
+            ..signature.info
+        };
+        params.extend(split(&passed[named..], table)?);
+        Ok(Lowered { params, results, info, returns_in_memory })
+    }
+
+    pub fn borrow(&self) -> Signature<'_> {
+        Signature { params: &self.params, results: &self.results, info: self.info }
+    }
+}
+
+fn split(params: &[AbiParam], table: &Table) -> Result<Params, String> {
+    let mut parts = Params::new();
+    for param in params {
+        let bits = param.ty.bits();
+        let (ty, count) = match param.ty {
+            ty if table.holds(ty) => (ty, 1),
+            ty if ty.is_vector() => {
+                return Err(format!(
+                    "passing or returning a vector of type `{ty}` is not supported"
+                ));
+            }
+            _ => (Type::int(bits.next_power_of_two().clamp(8, 64)), bits.div_ceil(64) as u16),
+        };
+        let extension = if count == 1 { param.extension } else { Extension::None };
+        parts.extend((0..count).map(|part| {
+            let array_leaves = if part == 0 { param.array_leaves } else { 0 };
+            AbiParam { ty, part, parts: count, extension, array_leaves, ..*param }
+        }));
+    }
+    Ok(parts)
+}
+
+/// The leaves of an aggregate may be packed, so nothing is promised about their alignment.
+const LEAF: MemFlags = MemFlags(0);
+
+impl Rewriter<'_> {
+    /// Maps the function's own parameters.
+    pub(super) fn arguments(&mut self, signature: &Lowered) {
+        self.result_address = signature.returns_in_memory.then_some(Value(0));
+        let mut next = u32::from(signature.returns_in_memory)..;
+        for (index, param) in self.input.signature().params.iter().enumerate() {
+            let mut part = |_: &mut Self, _| Value(next.next().unwrap_or_default());
+            self.buffers.map[index] =
+                if self.table.is_by_reference(param) && param.role != Role::ByVal {
+                    let address = part(self, Type::I64);
+                    self.load(param.ty, address, 0, LEAF)
+                } else {
+                    self.assemble(param.ty, &mut part)
+                };
+        }
+    }
+
+    fn parts_to_pass(&mut self, params: &[AbiParam], values: &[Value], parts: &mut Pieces) {
+        for (param, &value) in params.iter().zip(values) {
+            if self.table.is_by_reference(param) {
+                parts.push(self.copy_of(param, value));
+                continue;
+            }
+            let value = match param.extension {
+                Extension::None => value,
+                extension => self.resize(
+                    self.container(param.ty),
+                    param.ty,
+                    value,
+                    extension == Extension::Sign,
+                ),
+            };
+            self.disassemble(param.ty, value, parts);
+        }
+    }
+
+    /// The address of a copy of an argument, which the callee may change.
+    fn copy_of(&mut self, param: &AbiParam, value: Value) -> Value {
+        let pointer = self.out.pointer();
+        if param.role != Role::ByVal {
+            let copy =
+                self.out.stack_slot(param.ty.bytes().next_multiple_of(8).into(), Frame::ALIGN_LOG2);
+            self.store(
+                self.container(param.ty),
+                value,
+                copy,
+                0,
+                MemFlags::aligned(Frame::ALIGN_LOG2),
+            );
+            return copy;
+        }
+        let (size, align) = (param.size_or_offset, 1i64 << param.align_log2);
+        let mut copy = self.out.stack_slot(u64::from(size) + align as u64, Frame::ALIGN_LOG2);
+        if param.align_log2 > Frame::ALIGN_LOG2 {
+            copy = self.align_up(copy, align);
+        }
+        let length = self.int(pointer, size.into());
+        self.ternary(Op::MemCopy, Type::I8, copy, value, length);
+        copy
+    }
+
+    pub(super) fn ret(&mut self, inst: &Inst) {
+        let (results, mut parts) = (self.input.signature().results, Pieces::new());
+        let values: Pieces =
+            self.input.list_of(inst).iter().map(|&value| self.mapped(value)).collect();
+        match self.result_address {
+            None => self.parts_to_pass(results, &values, &mut parts),
+            Some(address) => {
+                results.iter().zip(values).for_each(|(result, value)| {
+                    self.store(result.ty, value, address, result.size_or_offset, LEAF)
+                });
+            }
+        }
+        self.out.ret(&parts);
+    }
+
+    /// Copies a call of the input, whose callee has been mapped, and maps its results.
+    pub(super) fn original_call(&mut self, call: Value, inst: Inst) {
+        let signature = self.input.call_signature(&inst);
+        if signature.info.tail == Tail::Required {
+            return self.refuse("`musttail`".into());
+        }
+        let args: SmallVec<[Value; 8]> =
+            self.input.list_of(&inst).iter().map(|&arg| self.mapped(arg)).collect();
+        for (index, result) in self.call(inst.arg(0), &args, signature).into_iter().enumerate() {
+            self.buffers.map[call.index() + 1 + index] = result;
+        }
+    }
+
+    pub(super) fn call(&mut self, callee: Value, args: &[Value], signature: Signature) -> Pieces {
+        if self.table.accepts_signature(signature) {
+            let first = self.out.call(callee, args, signature);
+            return (0..signature.results.len()).map(|index| first.plus(index)).collect();
+        }
+        let lowered = match Lowered::new(signature, self.table) {
+            Ok(lowered) => lowered,
+            Err(message) => {
+                self.refusal.get_or_insert(message);
+                return signature.results.iter().map(|result| self.undefined(result.ty)).collect();
+            }
+        };
+        let end = |result: &AbiParam| {
+            u64::from(result.size_or_offset) + u64::from(result.ty.bytes().next_power_of_two())
+        };
+        let size = signature.results.iter().map(end).max().unwrap_or(0);
+        let memory = lowered.returns_in_memory.then(|| self.out.stack_slot(size, 4));
+        let mut parts: Pieces = memory.into_iter().collect();
+        self.parts_to_pass(signature.params, args, &mut parts);
+        let mut next = self.out.call(callee, &parts, lowered.borrow()).0..;
+        let result = |result: &AbiParam| match memory {
+            Some(address) => self.load(result.ty, address, result.size_or_offset, LEAF),
+            None => self.assemble(result.ty, &mut |_, _| Value(next.next().unwrap_or_default())),
+        };
+        signature.results.iter().map(result).collect()
+    }
+
+    /// Calls a routine of the runtime libraries. Gives [`Value::NONE`] if `result` is `void`.
+    pub(super) fn call_runtime(
+        &mut self,
+        name: impl Into<std::borrow::Cow<'static, str>>,
+        result: Type,
+        args: &[(Type, Value)],
+    ) -> Value {
+        // Where it matters at all, conventions sign-extend 32-bit integers of either signedness.
+        let param = |ty: Type| {
+            AbiParam::new(ty).extended(if ty == Type::I32 {
+                Extension::Sign
+            } else {
+                Extension::None
+            })
+        };
+        let params: Params = args.iter().map(|arg| param(arg.0)).collect();
+        let values: Pieces = args.iter().map(|arg| arg.1).collect();
+        let results = &[AbiParam::new(result)][..usize::from(result != Type::VOID)];
+        let symbol = self.out.import(name);
+        let callee = self.out.push_constant(Inst::with_bits(
+            Op::SymbolAddr,
+            self.out.pointer(),
+            symbol.0,
+            0,
+        ));
+        let signature = Signature { params: &params, results, info: CallInfo::default() };
+        self.call(callee, &values, signature).first().copied().unwrap_or(Value::NONE)
+    }
+}

@@ -1,0 +1,27 @@
+//! The contract between targets and tiers, and the lowering that all of them share.
+//!
+//! A target is a description, which `rulec` compiles into [`Rules`], and a [`Target`]: its calling
+//! convention and the few instructions that frames and moves are made of. A tier implements
+//! [`Match`] and [`Emit`], and thereby decides what running a rule means.
+
+mod abi;
+mod backend;
+mod description;
+mod direct;
+mod frame;
+pub mod legalize;
+mod linking;
+mod moves;
+mod select;
+pub mod switch;
+mod target;
+
+pub use abi::{Assignment, Location, Registers};
+pub use backend::{Backend, Refusal, Tier};
+pub use description::{Action, ActionEntry, Description, Feature};
+pub use direct::{load_constant, load_number};
+pub use frame::Frame;
+pub use linking::{Linking, RelocationModel};
+pub use moves::{Move, Moves, Source};
+pub use select::{Address, AddressBase, Context, Emit, Held, Match, Rules, key, symbol_ref};
+pub use target::{Callee, Target, VarArgs};

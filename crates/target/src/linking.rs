@@ -1,0 +1,57 @@
+//! Decides how code may refer to each symbol.
+//!
+//! The code is position-independent under every model. The model only says how much may be assumed
+//! about where symbols end up.
+
+use bisel_ir::{Linkage, Module, Symbol, SymbolData, SymbolKind, TlsModel, Visibility};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RelocationModel {
+    /// The object may become part of a shared library.
+    Library,
+    /// The object becomes part of an executable, so nothing can override its definitions.
+    Executable,
+}
+
+pub struct Linking<'m> {
+    pub module: &'m Module,
+    model: RelocationModel,
+    direct: Vec<bool>,
+}
+
+impl<'m> Linking<'m> {
+    pub fn new(module: &'m Module, model: RelocationModel) -> Linking<'m> {
+        let is_direct = |data: &SymbolData| {
+            let may_be_null = !data.is_defined() && data.linkage == Linkage::Weak;
+            let is_ours = data.is_local()
+                || data.visibility == Visibility::Hidden
+                || (model == RelocationModel::Executable && data.dso_local && data.is_defined());
+            is_ours && !may_be_null && !matches!(data.kind, SymbolKind::Ifunc { .. })
+        };
+        Linking { module, model, direct: module.symbols.iter().map(is_direct).collect() }
+    }
+
+    /// Whether the symbol is at a fixed distance from the code. If not, its address is in the GOT.
+    #[inline]
+    pub fn is_direct(&self, symbol: Symbol) -> bool {
+        self.direct.get(symbol.index()).is_some_and(|&direct| direct)
+    }
+
+    /// Whether a call must not go through the PLT.
+    #[inline]
+    pub fn avoids_plt(&self, symbol: Symbol) -> bool {
+        self.module.symbols.get(symbol.index()).is_some_and(|data| data.no_plt)
+            && !self.is_direct(symbol)
+    }
+
+    /// The cheapest model that is right for a thread-local symbol.
+    pub fn tls_model(&self, symbol: Symbol) -> TlsModel {
+        let data = self.module.symbol(symbol);
+        let least = match self.model {
+            RelocationModel::Library => TlsModel::GeneralDynamic,
+            RelocationModel::Executable if self.is_direct(symbol) => TlsModel::LocalExec,
+            RelocationModel::Executable => TlsModel::InitialExec,
+        };
+        data.tls.map_or(least, |asked| asked.max(least))
+    }
+}
