@@ -1,0 +1,177 @@
+//! The command line, in `llc`'s spellings: one dash or two, and `=` or a space before a value.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use bisel::{FileType, Options, RelocationModel};
+use clap::builder::BoolishValueParser;
+use clap::{ArgAction, CommandFactory, Parser, ValueEnum};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Kind {
+    Obj,
+    Asm,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Model {
+    Static,
+    Pic,
+    DynamicNoPic,
+}
+
+/// A flag that may also be written `-flag=true` or `-flag=0`.
+fn switch(arg: clap::Arg) -> clap::Arg {
+    let arg = arg.action(ArgAction::Set).num_args(0..=1).require_equals(true).value_name("BOOL");
+    arg.default_value("false")
+        .default_missing_value("true")
+        .value_parser(BoolishValueParser::new())
+        .hide_default_value(true)
+        .hide_possible_values(true)
+}
+
+/// Compiles LLVM IR to machine code. Long options take one dash or two.
+#[derive(Parser)]
+#[command(name = "bisel", version, args_override_self = true)]
+#[command(
+    mut_arg("function_sections", switch),
+    mut_arg("data_sections", switch),
+    mut_arg("time_passes", switch)
+)]
+pub struct Arguments {
+    /// Bitcode or text; `-` is standard input
+    #[arg(default_value = "-")]
+    input: PathBuf,
+    /// The output; `-` is standard output [default: the input's name, ending in .o or .s]
+    #[arg(short, long = "o", value_name = "FILE", allow_hyphen_values = true)]
+    output: Option<PathBuf>,
+    /// The optimisation level
+    #[arg(short = 'O', long = "O", value_name = "LEVEL", default_value = "0")]
+    level: String,
+    /// What to write [default: asm if the output ends in .s, else obj]
+    #[arg(long, value_name = "TYPE")]
+    filetype: Option<Kind>,
+    /// The target [default: the module's, else the host]
+    #[arg(long, value_name = "TRIPLE")]
+    mtriple: Option<String>,
+    /// The processor for functions that name none, or `native`
+    #[arg(long, value_name = "CPU")]
+    mcpu: Option<String>,
+    /// Features to add or remove, such as +popcnt,-bmi
+    #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
+    mattr: Vec<String>,
+    /// The variant of the calling convention [default: the module's]
+    #[arg(long, value_name = "ABI")]
+    target_abi: Option<String>,
+    /// Whether the object may go into a shared library [default: as the module says, else pic]
+    #[arg(long, value_name = "MODEL")]
+    relocation_model: Option<Model>,
+    /// Give each function a section of its own
+    #[arg(long)]
+    function_sections: bool,
+    /// Give each variable a section of its own
+    #[arg(long)]
+    data_sections: bool,
+    /// The most threads to use [default: one per core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Print the time of each phase on standard error
+    #[arg(long)]
+    time_passes: bool,
+}
+
+impl Arguments {
+    pub fn from_environment() -> Result<Arguments, clap::Error> {
+        Arguments::try_parse_from(with_two_dashes(std::env::args_os()))
+    }
+
+    /// `None` is standard input.
+    pub fn input(&self) -> Option<&Path> {
+        Some(self.input.as_path()).filter(|path| path.as_os_str() != "-")
+    }
+
+    /// `None` is standard output.
+    pub fn output(&self) -> Option<PathBuf> {
+        let Some(given) = &self.output else {
+            let (input, extension) =
+                (self.input()?, if self.file_type() == FileType::Object { "o" } else { "s" });
+            let is_ir = input.extension().is_some_and(|old| old == "ll" || old == "bc");
+            let mut name =
+                if is_ir { input.with_extension("") } else { input.into() }.into_os_string();
+            name.extend([".".as_ref(), extension.as_ref()] as [&std::ffi::OsStr; 2]);
+            return Some(name.into());
+        };
+        Some(given.clone()).filter(|path| path.as_os_str() != "-")
+    }
+
+    fn file_type(&self) -> FileType {
+        let extension = self.output.as_ref().and_then(|path| path.extension());
+        match self.filetype {
+            Some(Kind::Asm) => FileType::Assembly,
+            None if extension.is_some_and(|extension| extension.eq_ignore_ascii_case("s")) => {
+                FileType::Assembly
+            }
+            _ => FileType::Object,
+        }
+    }
+
+    pub fn options(&self) -> Result<Options, String> {
+        if self.level != "0" {
+            return Err(format!(
+                "error: `-O{}` is not supported; the only level is `-O0`",
+                self.level
+            ));
+        }
+        let mut options = Options::default();
+        options.triple.clone_from(&self.mtriple);
+        options.cpu = self.mcpu.clone().filter(|cpu| !cpu.is_empty());
+        options.features = Some(self.mattr.join(","));
+        options.abi = self.target_abi.clone().filter(|abi| !abi.is_empty());
+        options.relocation_model = self.relocation_model.map(|model| match model {
+            Model::Pic => RelocationModel::Pic,
+            Model::Static | Model::DynamicNoPic => RelocationModel::Static,
+        });
+        options.file_type = self.file_type();
+        options.function_sections = self.function_sections;
+        options.data_sections = self.data_sections;
+        options.jobs = self.jobs;
+        options.time_passes = self.time_passes;
+        Ok(options)
+    }
+}
+
+/// Rewrites options as clap expects them, and leaves their values alone.
+fn with_two_dashes(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let mut command = Arguments::command();
+    command.build();
+    let (mut is_value, mut has_ended) = (true, false);
+    let rewrite = |argument: OsString| {
+        let text = argument.to_string_lossy().into_owned();
+        let option = text.strip_prefix("--").or(text.strip_prefix('-'));
+        let Some(option) = option.filter(|_| !std::mem::take(&mut is_value) && !has_ended) else {
+            is_value = false;
+            return argument;
+        };
+        has_ended = text == "--";
+        let name = option.split('=').next().unwrap_or(option);
+        let is_short =
+            |arg: &&clap::Arg| arg.get_short().is_some_and(|short| name.chars().eq([short]));
+        let known =
+            command.get_arguments().find(|arg| arg.get_long() == Some(name) || is_short(arg));
+        is_value = name == option
+            && known
+                .is_some_and(|arg| arg.get_action().takes_values() && !arg.is_require_equals_set());
+        // `-O0` and `-j4` carry their values. Any other word is a long option, known or not.
+        let has_attached_value =
+            name.starts_with('O') || (name.starts_with('j') && known.is_none());
+        match (text.starts_with("--"), has_attached_value) {
+            (true, true) => format!("-{option}").into(),
+            (false, false) if name.len() > 1 => {
+                [OsString::from("-"), argument].into_iter().collect()
+            }
+            _ => argument,
+        }
+    };
+    arguments.map(rewrite).collect()
+}

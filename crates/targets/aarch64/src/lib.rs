@@ -1,0 +1,28 @@
+//! AArch64 with the AAPCS64: the description in `description`, and the Rust that goes with it.
+
+mod abi;
+mod externs;
+mod machine;
+mod platform;
+
+#[allow(unused, clippy::all, reason = "generated")]
+mod description {
+    include!(concat!(env!("OUT_DIR"), "/description.rs"));
+}
+
+use bisel_target::Backend;
+
+struct Machine;
+
+pub static BACKEND: Backend = Backend {
+    architectures: &["aarch64", "arm64"],
+    description: &description::DESCRIPTION,
+    platform: &platform::PLATFORM,
+    default_cpu: |_| "generic",
+    select_abi: abi::select,
+    returns_in_registers: abi::returns_in_registers,
+    passes_by_reference: false,
+    va_list_size: 32,
+    fast_unaligned: true,
+    fast_tier: bisel_fast::new::<Machine>,
+};

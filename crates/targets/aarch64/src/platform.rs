@@ -1,0 +1,40 @@
+//! The facts about AArch64 that object files and assembly need.
+
+use bisel_emit::asm::Printer;
+use bisel_emit::{DataRelocs, Mem, Platform};
+
+use crate::description::{FORMS, feature, names};
+
+pub static PLATFORM: Platform = Platform {
+    elf_machine: 183,
+    elf_flags: |_| 0,
+    // SHT_PROGBITS
+    eh_frame_section_type: 1,
+    data_relocs: DataRelocs {
+        absolute: [None, Some(259), Some(258), Some(257)],
+        relative: [None, Some(262), Some(261), Some(260)],
+    },
+    function_align_log2: 2,
+    // udf
+    padding: 0,
+    dwarf_number: |reg| reg.number() + 64 * reg.class().0,
+    return_address_column: 30,
+    // The CFA is sp.
+    initial_cfi: &[0x0c, 31, 0],
+    forms: FORMS,
+    print_mem,
+    feature_directives: |features| {
+        format!("\t.arch\tarmv8-a{}\n", if features.has(feature::LSE) { "+lse" } else { "" })
+    },
+};
+
+/// `reach` has left a register and either an index or an offset.
+fn print_mem(out: &mut Printer, mem: Mem) {
+    write!(out, "[{}", names::GPR_SP[mem.base_reg().index()]);
+    match (mem.is_indexed().then(|| names::GPR[mem.index.index()]), mem.shift, mem.offset) {
+        (Some(index), 0, _) => write!(out, ", {index}]"),
+        (Some(index), shift, _) => write!(out, ", {index}, lsl #{shift}]"),
+        (None, _, 0) => out.raw("]"),
+        (None, _, offset) => write!(out, ", #{offset}]"),
+    }
+}

@@ -1,0 +1,13 @@
+//! Compiles the description.
+
+fn main() {
+    bisel_rulec::build(&[
+        "machine.rules",
+        "integer-insts.rules",
+        "memory-insts.rules",
+        "float-insts.rules",
+        "memory.rules",
+        "integer.rules",
+        "float.rules",
+    ]);
+}

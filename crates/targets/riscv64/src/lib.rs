@@ -1,0 +1,35 @@
+//! RISC-V 64 with the lp64d and lp64 ABIs: the description in `description`, and the Rust that goes with it.
+
+mod abi;
+mod externs;
+mod machine;
+mod platform;
+
+#[allow(unused, clippy::all, reason = "generated")]
+mod description {
+    include!(concat!(env!("OUT_DIR"), "/description.rs"));
+}
+
+use bisel_target::Backend;
+
+struct Machine;
+
+pub static BACKEND: Backend = Backend {
+    architectures: &["riscv64", "riscv64gc"],
+    description: &description::DESCRIPTION,
+    platform: &platform::PLATFORM,
+    default_cpu,
+    select_abi: abi::select,
+    returns_in_registers: abi::returns_in_registers,
+    passes_by_reference: true,
+    va_list_size: 8,
+    fast_unaligned: false,
+    fast_tier: bisel_fast::new::<Machine>,
+};
+
+/// Linux assumes RV64GC. But a list that names basic extensions means just those, as it does to `llc`.
+fn default_cpu(features: &str) -> &'static str {
+    let is_basic =
+        |feature: &str| matches!(feature.trim(), "+i" | "+m" | "+a" | "+f" | "+d" | "+c");
+    if features.split(',').any(is_basic) { "generic-rv64" } else { "rv64gc" }
+}

@@ -1,0 +1,43 @@
+//! The facts about RISC-V that object files and assembly need.
+//!
+//! Objects ask for no linker relaxation, so distances within a section are final.
+
+use bisel_emit::{DataRelocs, Features, Platform};
+
+use crate::description::{FORMS, feature, names};
+
+const EF_RVC: u32 = 1;
+const EF_DOUBLE_FLOAT_ABI: u32 = 4;
+
+pub static PLATFORM: Platform = Platform {
+    elf_machine: 243,
+    elf_flags: |features| {
+        let abi = if features.has(feature::SOFT_ABI) { 0 } else { EF_DOUBLE_FLOAT_ABI };
+        abi | if features.has(feature::C) { EF_RVC } else { 0 }
+    },
+    // SHT_PROGBITS
+    eh_frame_section_type: 1,
+    data_relocs: DataRelocs {
+        absolute: [None, None, Some(1), Some(2)],
+        relative: [None, None, Some(57), None],
+    },
+    function_align_log2: 2,
+    // Zeros are an illegal instruction.
+    padding: 0,
+    dwarf_number: |reg| reg.0,
+    return_address_column: 1,
+    // The CFA is sp.
+    initial_cfi: &[0x0c, 2, 0],
+    forms: FORMS,
+    print_mem: |out, mem| write!(out, "{}({})", mem.offset, names::GPR[mem.base_reg().index()]),
+    feature_directives,
+};
+
+fn feature_directives(features: Features) -> String {
+    use feature::*;
+    let extensions =
+        [(M, "m"), (A, "a"), (F, "f"), (D, "d"), (C, "c"), (ZBA, "_zba"), (ZBB, "_zbb")];
+    let names: String =
+        extensions.iter().filter(|(bit, _)| features.has(*bit)).map(|&(_, name)| name).collect();
+    format!("\t.option\tnorelax\n\t.option\tarch, rv64i{names}\n")
+}

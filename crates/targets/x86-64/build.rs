@@ -1,0 +1,13 @@
+//! Compiles the description.
+
+fn main() {
+    bisel_rulec::build(&[
+        "machine.rules",
+        "encoding.rules",
+        "integer-insts.rules",
+        "float-insts.rules",
+        "integer.rules",
+        "memory.rules",
+        "float.rules",
+    ]);
+}

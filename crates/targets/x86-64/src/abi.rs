@@ -1,0 +1,140 @@
+//! The System V calling convention, as LLVM applies it to the types that front ends leave it.
+
+use bisel_emit::{Code, Features, Mem, Reg};
+use bisel_ir::{AbiParam, Role, Signature, Type};
+use bisel_target::{Assignment, Frame, Location, Registers, VarArgs};
+
+use crate::description::reg::*;
+use crate::description::{feature, form};
+
+pub const INT_ARGUMENTS: &[Reg] = &[RDI, RSI, RDX, RCX, R8, R9];
+pub const FLOAT_ARGUMENTS: &[Reg] = &[XMM0, XMM1, XMM2, XMM3, XMM4, XMM5, XMM6, XMM7];
+
+/// Stand for st(0) and st(1): results are moved between the two around each call and return.
+const X87_RESULTS: &[Reg] = &[XMM13, XMM14];
+/// Below the stack pointer, where nothing else is kept.
+const RED_ZONE: Mem = Mem::at(RSP, -16);
+
+const INT_SAVE_SIZE: i32 = 8 * INT_ARGUMENTS.len() as i32;
+
+pub fn select(features: Features, abi: Option<&str>) -> Result<Features, String> {
+    if !features.has(feature::SSE2) || features.has(feature::SOFT_FLOAT) {
+        return Err("x86-64 without SSE2, or with `+soft-float`, is not supported".into());
+    }
+    abi.map_or(Ok(features), |abi| Err(format!("x86-64 has no ABI named `{abi}`")))
+}
+
+pub fn returns_in_registers(results: &[AbiParam]) -> bool {
+    result_locations(results).all(|location| location.is_some())
+}
+
+#[inline]
+fn result_locations(results: &[AbiParam]) -> impl Iterator<Item = Option<Location>> {
+    let mut ints = Registers::new(&[RAX, RDX, RCX]);
+    let mut vectors = Registers::new(&[XMM0, XMM1, XMM2, XMM3]);
+    let mut x87 = Registers::new(X87_RESULTS);
+    results.iter().map(move |result| match result.ty {
+        ty if ty.is_int() => ints.take(),
+        Type::F80 => x87.take(),
+        // Scalars have only two SSE registers, and two kinds of them overflow into the x87 stack.
+        Type::F32 | Type::F64 if vectors.used >= 2 => x87.take(),
+        Type::F128 if vectors.used >= 2 => None,
+        _ => vectors.take(),
+    })
+}
+
+#[inline]
+pub fn assign(signature: Signature, assignment: &mut Assignment) {
+    let (mut ints, mut floats) = (Registers::new(INT_ARGUMENTS), Registers::new(FLOAT_ARGUMENTS));
+    let mut is_pair_on_stack = false;
+    for param in signature.params {
+        let register = match (param.role, param.ty) {
+            (Role::ByVal, _) | (_, Type::F80) => None,
+            (Role::Nest, _) => Some(Location::Reg(R10)),
+            // An i128 is never divided between registers and the stack, where it is aligned.
+            _ if param.original == Type::I128 => {
+                if param.part == 0 && ints.remaining() < 2 {
+                    is_pair_on_stack = true;
+                    assignment.stack(0, 4);
+                }
+                if is_pair_on_stack { None } else { ints.take() }
+            }
+            (_, ty) if ty.is_int() => ints.take(),
+            _ => floats.take(),
+        };
+        let location = register.unwrap_or_else(|| assignment.stack_for(&widened(param)));
+        assignment.params.push(location);
+    }
+    assignment.used = [ints.used, floats.used];
+    assignment.results.extend(result_locations(signature.results).flatten());
+}
+
+/// A short vector is passed as a whole register's worth.
+fn widened(param: &AbiParam) -> AbiParam {
+    AbiParam { ty: if param.ty.is_vector() { Type::F128 } else { param.ty }, ..*param }
+}
+
+fn x87_results<'a>(
+    signature: Signature<'a>,
+    assignment: &'a Assignment,
+) -> impl DoubleEndedIterator<Item = (Type, Reg)> + 'a {
+    signature.results.iter().zip(&assignment.results).filter_map(
+        |(result, location)| match location {
+            Location::Reg(reg) if X87_RESULTS.contains(reg) => Some((result.ty, *reg)),
+            _ => None,
+        },
+    )
+}
+
+#[inline]
+pub fn pop_x87_results(code: &mut Code, signature: Signature, assignment: &Assignment) {
+    for (ty, reg) in x87_results(signature, assignment) {
+        match ty {
+            Type::F32 => form::fstp_f32_m(code, RED_ZONE),
+            Type::F64 => form::fstp_f64_m(code, RED_ZONE),
+            _ => form::fstp_f80_m(code, RED_ZONE),
+        }
+        form::movups_m(code, reg, RED_ZONE);
+    }
+}
+
+pub fn push_x87_results(code: &mut Code, signature: Signature, assignment: &Assignment) {
+    for (ty, reg) in x87_results(signature, assignment).rev() {
+        form::movups_mx(code, RED_ZONE, reg);
+        match ty {
+            Type::F32 => form::fld_f32_m(code, RED_ZONE),
+            Type::F64 => form::fld_f64_m(code, RED_ZONE),
+            _ => form::fld_f80_m(code, RED_ZONE),
+        }
+    }
+}
+
+pub fn save_varargs(code: &mut Code, frame: &mut Frame, assignment: &Assignment) -> VarArgs {
+    let area = frame.allocate(INT_SAVE_SIZE as u64 + 16 * FLOAT_ARGUMENTS.len() as u64, 4);
+    for (&reg, offset) in INT_ARGUMENTS.iter().zip((area..).step_by(8)).skip(assignment.used[0]) {
+        form::mov_i64_mg(code, Mem::at(RBP, offset), reg);
+    }
+    for (&reg, offset) in
+        FLOAT_ARGUMENTS.iter().zip((area + INT_SAVE_SIZE..).step_by(16)).skip(assignment.used[1])
+    {
+        form::movups_mx(code, Mem::at(RBP, offset), reg);
+    }
+    VarArgs {
+        saved_registers: area,
+        stack: frame.incoming::<crate::Machine>(assignment.stack_size),
+        named: assignment.used,
+    }
+}
+
+pub fn va_start(code: &mut Code, list: Reg, varargs: &VarArgs) {
+    form::mov_i32_mi(code, Mem::at(list, 0), 8 * varargs.named[0] as i64);
+    form::mov_i32_mi(
+        code,
+        Mem::at(list, 4),
+        i64::from(INT_SAVE_SIZE) + 16 * varargs.named[1] as i64,
+    );
+    for (field, offset) in [(8, varargs.stack), (16, varargs.saved_registers)] {
+        form::lea_i64_m(code, R11, Mem::at(RBP, offset));
+        form::mov_i64_mg(code, Mem::at(list, field), R11);
+    }
+}

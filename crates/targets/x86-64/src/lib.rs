@@ -1,0 +1,27 @@
+//! x86-64 with the System V ABI: the description in `description`, and the Rust that goes with it.
+
+mod abi;
+mod machine;
+mod platform;
+
+#[allow(unused, clippy::all, reason = "generated")]
+mod description {
+    include!(concat!(env!("OUT_DIR"), "/description.rs"));
+}
+
+use bisel_target::Backend;
+
+struct Machine;
+
+pub static BACKEND: Backend = Backend {
+    architectures: &["x86_64", "amd64"],
+    description: &description::DESCRIPTION,
+    platform: &platform::PLATFORM,
+    default_cpu: |_| "x86-64",
+    select_abi: abi::select,
+    returns_in_registers: abi::returns_in_registers,
+    passes_by_reference: false,
+    va_list_size: 24,
+    fast_unaligned: true,
+    fast_tier: bisel_fast::new::<Machine>,
+};
