@@ -1,8 +1,9 @@
 //! Reads the top level of a bitcode file, and notes where the bodies are.
 //!
-//! Types must come before the globals and constants that use them, and the abbreviations of a kind
-//! of block before those three; all other blocks may be in any order.
+//! Types and constants are read where they stand, so they must follow the abbreviations and types
+//! that they use. All other blocks may be in any order.
 
+mod abbreviation;
 mod attributes;
 mod bits;
 mod body;

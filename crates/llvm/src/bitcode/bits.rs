@@ -48,24 +48,44 @@ impl Bits<'_> {
         }
     }
 
-    /// [`vbr`](Bits::vbr) of width 6, without a branch that depends on the number's length.
+    /// [`vbr`](Bits::vbr) of width 6, without a loop.
     #[inline(always)]
     pub fn vbr6(&mut self) -> u64 {
         let word = self.peek();
-        let last_chunks = !word & 0x8208_2082_0820;
+        if let Some((number, width)) = short_vbr6(word) {
+            self.position += u64::from(width);
+            return number;
+        }
+        let last_chunks = !word & 0x82_0820;
         if last_chunks == 0 {
-            return self.vbr(6);
+            let number;
+            (number, self.position) = long_vbr6(*self);
+            return number;
         }
         self.position += u64::from(last_chunks.trailing_zeros()) + 1;
         let chunks = word & (last_chunks ^ (last_chunks - 1));
-        let pairs = chunks & 0x01f0_1f01_f01f | (chunks & 0x7c07_c07c_07c0) >> 1;
-        let quads = pairs & 0x0003_ff00_03ff | (pairs & 0x3ff0_003f_f000) >> 2;
-        quads & 0xf_ffff | (quads >> 24) << 20
+        let pairs = chunks & 0x01_f01f | (chunks & 0x7c_07c0) >> 1;
+        pairs & 0x3ff | (pairs >> 12) << 10
     }
 
     pub fn align_to_word(&mut self) {
         self.position = self.position.next_multiple_of(32);
     }
+}
+
+/// The number at the start of the word and its width, if it has one or two 6-bit chunks. Which of
+/// those it is cannot be predicted, so that takes no branch.
+#[inline(always)]
+pub fn short_vbr6(word: u64) -> Option<(u64, u32)> {
+    let has_second = word as u32 >> 5 & 1;
+    let second = word as u32 >> 1 & 0x3e0 & has_second.wrapping_neg();
+    (!word & 0x820 != 0).then_some((word & 0x1f | u64::from(second), 6 + 6 * has_second))
+}
+
+/// Takes a copy, so that its callers can keep theirs in registers.
+#[inline(never)]
+fn long_vbr6(mut bits: Bits) -> (u64, u64) {
+    (bits.vbr(6), bits.position)
 }
 
 #[cold]

@@ -17,12 +17,11 @@ use crate::types::TypeId;
 
 const DECLARE_BLOCKS: u64 = 1;
 
-/// What a record was.
-enum Effect {
-    /// An instruction with a result.
-    Value(Val),
-    Terminator,
-    None,
+/// Whether a record ended its block.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Flow {
+    Continues,
+    Ends,
 }
 
 /// A value by its number, with the type that the record gives if it is not defined yet.
@@ -88,16 +87,12 @@ impl<'a> Body<'a> {
             };
             if code == DECLARE_BLOCKS {
                 self.declare_blocks(operands, block.bits_left())?;
-                continue;
-            }
-            match self.instruction(code, operands)? {
-                Effect::Value(value) => self.lists.values.push(value),
-                Effect::None => {}
-                Effect::Terminator if self.current + 1 == self.block_count => break,
-                Effect::Terminator => {
-                    self.current += 1;
-                    self.lower.start_block(self.current)?;
+            } else if self.instruction(code, operands)? == Flow::Ends {
+                self.current += 1;
+                if self.current == self.block_count {
+                    break;
                 }
+                self.lower.start_block(self.current)?;
             }
         }
         block.for_each(buffer, |code, _| match instruction::is_annotation(code) {
@@ -175,6 +170,13 @@ impl<'a> Body<'a> {
             }
         }
         Ok(value)
+    }
+
+    /// Gives the result of an instruction the next number.
+    #[inline(always)]
+    fn define(&mut self, result: Val) -> Flow {
+        self.lists.values.push(result);
+        Flow::Continues
     }
 
     #[inline(always)]

@@ -3,7 +3,8 @@
 //! A block lies within its parent, every entry takes at least two bits and every element of a list
 //! at least one, so reading is linear in the input whatever that holds.
 
-use super::bits::{Bits, PEEK_BITS};
+use super::abbreviation::{Abbreviation, Scalars, Tail};
+use super::bits::Bits;
 use crate::error::{Error, Res, error, fail};
 use crate::limits::{MAX_ABBREVIATION_OPERANDS, MAX_ALIGN_LOG2};
 
@@ -11,123 +12,6 @@ const END_BLOCK: u64 = 0;
 const ENTER_BLOCK: u64 = 1;
 const DEFINE_ABBREVIATION: u64 = 2;
 const UNABBREVIATED: u64 = 3;
-
-const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
-
-/// A scalar of an abbreviation, in a form in which all kinds are read by the same arithmetic.
-#[derive(Clone, Copy, Debug, Default)]
-struct Field {
-    literal: u64,
-    mask: u64,
-    /// The bit that says that another chunk follows; zero unless the width is variable.
-    more: u64,
-    width: u32,
-    is_char6: bool,
-    /// The fields before may have used up the bits that were fetched for them.
-    refill: bool,
-}
-
-impl Field {
-    fn fixed(width: u32) -> Field {
-        Field { mask: (1 << width) - 1, width, ..Field::default() }
-    }
-
-    #[inline(always)]
-    fn read(&self, bits: &mut Bits) -> u64 {
-        if self.more != 0 {
-            return if self.width == 6 { bits.vbr6() } else { bits.vbr(self.width) };
-        }
-        let value = bits.fixed(self.width) | self.literal;
-        if self.is_char6 { CHAR6[value as usize % 64].into() } else { value }
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-enum Tail {
-    None,
-    Array(Field),
-    Blob,
-}
-
-#[derive(Clone, Debug)]
-pub struct Abbreviation {
-    /// The first is the record's code.
-    fields: Vec<Field>,
-    tail: Tail,
-    /// No field is a character, or so wide that two chunks overflow a fetch.
-    is_simple: bool,
-}
-
-impl Abbreviation {
-    fn parse(bits: &mut Bits) -> Res<Abbreviation> {
-        let count = bits.vbr(5);
-        if !(1..=MAX_ABBREVIATION_OPERANDS).contains(&count) {
-            fail!("an abbreviation has {count} operands");
-        }
-        let (mut fields, mut tail) = (Vec::with_capacity(count as usize), Tail::None);
-        for index in 0..count {
-            if bits.fixed(1) == 1 {
-                fields.push(Field { literal: bits.vbr(8), ..Field::default() });
-                continue;
-            }
-            match bits.fixed(3) {
-                encoding @ (1 | 2) => fields.push(match (encoding, bits.vbr(5)) {
-                    (_, 0) => Field::default(),
-                    (1, width @ 1..=32) => Field::fixed(width as u32),
-                    (2, width @ 2..=32) => {
-                        Field { more: 1 << (width - 1), ..Field::fixed(width as u32) }
-                    }
-                    (_, width) => fail!("an abbreviation has a field of {width} bits"),
-                }),
-                3 if index + 2 == count => tail = Tail::Array(Field::default()),
-                4 => fields.push(Field { is_char6: true, ..Field::fixed(6) }),
-                5 if index + 1 == count && matches!(tail, Tail::None) => tail = Tail::Blob,
-                _ => fail!("an abbreviation is malformed"),
-            }
-        }
-        if let Tail::Array(element) = &mut tail {
-            *element = fields.pop().unwrap_or_default();
-        }
-        if fields.is_empty() || matches!(tail, Tail::Array(Field { width: 0, .. })) {
-            fail!("an abbreviation is malformed");
-        }
-        let mut used = 0;
-        for field in &mut fields {
-            let most = field.width << u32::from(field.more != 0);
-            field.refill = used + most > PEEK_BITS;
-            used = if field.refill { most } else { used + most };
-        }
-        let is_simple = fields.iter().all(|field| !field.is_char6 && field.more < 1 << 16);
-        Ok(Abbreviation { fields, tail, is_simple })
-    }
-
-    /// Reads the scalars into the start of `out`.
-    #[inline(always)]
-    fn read_fields(&self, bits: &mut Bits, out: &mut [u64]) {
-        if !self.is_simple {
-            return self.fields.iter().zip(out).for_each(|(field, slot)| *slot = field.read(bits));
-        }
-        let mut word = bits.peek();
-        for (field, slot) in self.fields.iter().zip(out) {
-            if field.refill {
-                word = bits.peek();
-            }
-            // One chunk or two is a toss-up, so take both without a branch.
-            let has_second = word & field.more != 0;
-            let second = (word >> field.width) & field.mask & u64::from(has_second).wrapping_neg();
-            if second & field.more != 0 {
-                *slot = bits.vbr(field.width);
-                word = bits.peek();
-                continue;
-            }
-            *slot =
-                (word & field.mask & !field.more) | (second << field.width) >> 1 | field.literal;
-            let used = field.width << u32::from(has_second);
-            word >>= used;
-            bits.position += u64::from(used);
-        }
-    }
-}
 
 /// The abbreviations that every block of a kind starts with, by the block's id.
 #[derive(Debug, Default)]
@@ -202,6 +86,11 @@ impl Default for Buffer {
 }
 
 impl Buffer {
+    #[inline(always)]
+    fn scalars(&mut self) -> &mut Scalars {
+        self.0.first_chunk_mut().expect("the buffer never shrinks")
+    }
+
     #[inline(always)]
     fn slots(&mut self, start: usize, count: usize) -> &mut [u64] {
         if self.0.len() < start + count {
@@ -337,22 +226,23 @@ impl<'a> Block<'a> {
         if id == UNABBREVIATED {
             buffer.0[0] = bits.vbr6();
             let count = self.list_length(&mut bits, 6)?;
-            buffer.slots(1, count).fill_with(|| bits.vbr6());
+            for slot in buffer.slots(1, count) {
+                *slot = bits.vbr6();
+            }
             len += count;
         } else {
             let Some(abbreviation) = self.abbreviation(id) else {
                 fail!("abbreviation {id} is not defined: the bitcode is damaged");
             };
-            abbreviation.read_fields(&mut bits, &mut buffer.0);
-            len = abbreviation.fields.len();
-            match &abbreviation.tail {
-                Tail::None => {}
-                Tail::Array(element) => {
-                    let count = self.list_length(&mut bits, element.width)?;
-                    buffer.slots(len, count).fill_with(|| element.read(&mut bits));
-                    len += count;
+            len = abbreviation.read_scalars(&mut bits, buffer.scalars());
+            if let Tail::Array(element) = abbreviation.tail {
+                let count = self.list_length(&mut bits, element.width)?;
+                for slot in buffer.slots(len, count) {
+                    *slot = element.read(&mut bits);
                 }
-                Tail::Blob => (bits, self.blob) = self.read_blob(bits)?,
+                len += count;
+            } else if !matches!(abbreviation.tail, Tail::None) {
+                (bits.position, self.blob) = self.read_blob(bits, abbreviation.tail)?;
             }
         }
         self.bits.position = bits.position;
@@ -363,14 +253,17 @@ impl<'a> Block<'a> {
     }
 
     #[cold]
-    fn read_blob(&self, mut bits: Bits<'a>) -> Res<(Bits<'a>, &'a [u8])> {
+    fn read_blob(&self, mut bits: Bits<'a>, tail: Tail) -> Res<(u64, &'a [u8])> {
+        if let Tail::Malformed = tail {
+            fail!("a record uses an abbreviation that is malformed");
+        }
         let len = self.list_length(&mut bits, 8)?;
         bits.align_to_word();
         let start = (bits.position / 8) as usize;
         let blob = bits.data.get(start..start + len).ok_or_else(overrun)?;
         bits.position += len as u64 * 8;
         bits.align_to_word();
-        Ok((bits, blob))
+        Ok((bits.position, blob))
     }
 
     /// If the next record has one of the codes and is abbreviated as just an array, appends its
@@ -378,15 +271,10 @@ impl<'a> Block<'a> {
     #[inline]
     pub fn next_string(&mut self, codes: [u64; 2], out: &mut Vec<u8>) -> Res<Option<u64>> {
         let mut bits = self.bits;
-        let Some(Abbreviation { fields, tail: Tail::Array(element), .. }) =
-            self.abbreviation(bits.fixed(self.width))
-        else {
+        let shape = self.abbreviation(bits.fixed(self.width)).and_then(Abbreviation::as_array);
+        let Some((code, element)) = shape.filter(|(code, _)| codes.contains(code)) else {
             return Ok(None);
         };
-        let [Field { literal: code, width: 0, .. }] = fields[..] else { return Ok(None) };
-        if !codes.contains(&code) {
-            return Ok(None);
-        }
         let count = self.list_length(&mut bits, element.width)?;
         out.extend((0..count).map(|_| element.read(&mut bits) as u8));
         self.seek(bits.position)?;

@@ -22,7 +22,9 @@ impl Lower<'_> {
         let size = self.types().size(ty)?;
         let align = align.unwrap_or(self.types()[ty].alignment.preferred);
         let (pointer, mut bytes) = (self.builder.pointer(), Ok(size));
-        if let Some(count) = count {
+        let is_one =
+            |count: &Val| count.ty == TypeId::I32 && self.as_number(count.value) == Some(1);
+        if let Some(count) = count.filter(|count| !is_one(count)) {
             let count = self.as_size("alloca", count)?;
             bytes = self.as_number(count).map(|it| size.saturating_mul(it as u64)).ok_or(count);
         }
@@ -161,7 +163,7 @@ impl Lower<'_> {
         MemFlags::aligned(align).volatile(access.volatile)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn load(&mut self, ty: TypeId, address: Val, access: Access) -> Res<Val> {
         let (address, flags) = (self.expect(address, TypeId::PTR)?, self.flags(ty, access));
         match self.ir(ty) {
@@ -178,7 +180,7 @@ impl Lower<'_> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn store(&mut self, value: Val, address: Val, access: Access) -> Res<()> {
         let (address, flags) = (self.expect(address, TypeId::PTR)?, self.flags(value.ty, access));
         match self.ir(value.ty) {

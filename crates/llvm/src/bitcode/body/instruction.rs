@@ -5,7 +5,7 @@
 
 use bisel_ir::{FloatPredicate, Landing, Ordering, Tail};
 
-use super::{Body, Effect, Reference};
+use super::{Body, Flow, Reference};
 use crate::attributes::Convention;
 use crate::bitcode::constants::id;
 use crate::bitcode::stream::{Operands, alignment, signed};
@@ -74,9 +74,9 @@ fn ordering(code: u64) -> Res<Ordering> {
 
 impl<'a> Body<'a> {
     #[inline(always)]
-    pub(super) fn instruction(&mut self, code: u64, mut operands: Operands) -> Res<Effect> {
+    pub(super) fn instruction(&mut self, code: u64, mut operands: Operands) -> Res<Flow> {
         let operands = &mut operands;
-        Ok(Effect::Value(match code {
+        let result = match code {
             LOAD => {
                 let (address, ty) = (self.operand(operands)?, self.ty(operands)?);
                 let [align, volatile] = operands.array()?;
@@ -86,7 +86,7 @@ impl<'a> Body<'a> {
                 let (address, value) = (self.reference(operands)?, self.operand(operands)?);
                 let (address, [align, volatile]) = (self.fetch(address)?, operands.array()?);
                 self.lower.store(value, address, access(align, volatile)?)?;
-                return Ok(Effect::None);
+                return Ok(Flow::Continues);
             }
             GEP => {
                 let [_, source] = operands.array()?;
@@ -106,7 +106,7 @@ impl<'a> Body<'a> {
                     }
                     _ => self.lower.jump(id(operands.next()?))?,
                 }
-                return Ok(Effect::Terminator);
+                return Ok(Flow::Ends);
             }
             BINARY => self.binary(operands)?,
             COMPARE => self.compare(operands)?,
@@ -116,13 +116,14 @@ impl<'a> Body<'a> {
             }
             ALLOCA => self.alloca(*operands)?,
             CALL => match self.call(*operands)? {
-                Val { ty: TypeId::VOID, .. } => return Ok(Effect::None),
+                Val { ty: TypeId::VOID, .. } => return Ok(Flow::Continues),
                 result => result,
             },
             PHI => self.phi(*operands)?,
-            _ if is_annotation(code) => return Ok(Effect::None),
+            _ if is_annotation(code) => return Ok(Flow::Continues),
             _ => return self.rare_instruction(code, *operands),
-        }))
+        };
+        Ok(self.define(result))
     }
 
     #[inline(always)]
@@ -256,11 +257,11 @@ impl<'a> Body<'a> {
     }
 
     #[inline(never)]
-    fn rare_instruction(&mut self, code: u64, mut operands: Operands) -> Res<Effect> {
+    fn rare_instruction(&mut self, code: u64, mut operands: Operands) -> Res<Flow> {
         let operands = &mut operands;
-        Ok(Effect::Value(match code {
+        let result = match code {
             RETURN | SWITCH | INDIRECT_BRANCH | INVOKE | RESUME | UNREACHABLE => {
-                return self.terminator(code, operands).map(|()| Effect::Terminator);
+                return self.terminator(code, operands).map(|()| Flow::Ends);
             }
             ATOMIC_LOAD | ATOMIC_STORE | ATOMIC_UPDATE | COMPARE_SWAP | FENCE => {
                 return self.atomic(code, operands);
@@ -318,7 +319,7 @@ impl<'a> Body<'a> {
             }
             BUNDLE => {
                 self.bundle = Some(operands.next()?);
-                return Ok(Effect::None);
+                return Ok(Flow::Continues);
             }
             CALL_BRANCH => return unsupported("`callbr`"),
             CLEANUP_RETURN..=CATCH_SWITCH => {
@@ -326,7 +327,8 @@ impl<'a> Body<'a> {
                 return unsupported(format_args!("`{}`", names[(code - CLEANUP_RETURN) as usize]));
             }
             _ => fail!("unknown instruction with code {code}"),
-        }))
+        };
+        Ok(self.define(result))
     }
 
     fn terminator(&mut self, code: u64, operands: &mut Operands) -> Res<()> {
@@ -372,8 +374,8 @@ impl<'a> Body<'a> {
         }
     }
 
-    fn atomic(&mut self, code: u64, operands: &mut Operands) -> Res<Effect> {
-        Ok(Effect::Value(match code {
+    fn atomic(&mut self, code: u64, operands: &mut Operands) -> Res<Flow> {
+        let result = match code {
             ATOMIC_LOAD => {
                 let (address, ty) = (self.operand(operands)?, self.ty(operands)?);
                 let [align, volatile, order] = operands.array()?;
@@ -388,7 +390,7 @@ impl<'a> Body<'a> {
                     access(align, volatile)?,
                     ordering(order)?,
                 )?;
-                return Ok(Effect::None);
+                return Ok(Flow::Continues);
             }
             ATOMIC_UPDATE => {
                 let values = [self.operand(operands)?, self.operand(operands)?];
@@ -406,8 +408,9 @@ impl<'a> Body<'a> {
             _ => {
                 let [order, scope] = operands.array()?;
                 self.lower.fence(ordering(order)?, scope == 0)?;
-                return Ok(Effect::None);
+                return Ok(Flow::Continues);
             }
-        }))
+        };
+        Ok(self.define(result))
     }
 }

@@ -1,8 +1,9 @@
 //! The names in one function. A block is a value of type `label` that holds its number.
 
 use std::collections::hash_map::Entry;
+use std::hash::BuildHasher;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::error::{Res, fail};
 use crate::lower::Val;
@@ -14,7 +15,11 @@ pub struct Locals<'a> {
     /// The numbers below `dense`; `void` where there is none.
     numbered: Vec<Val>,
     dense: usize,
-    others: FxHashMap<Name<'a>, Val>,
+    /// In the order of their definitions, so that those in use are close together.
+    others: Vec<(Name<'a>, Val)>,
+    /// Indices into `others` by hash; a collision takes the next free key. Entries this small keep
+    /// a huge function's table in the cache.
+    by_hash: FxHashMap<u32, u32>,
     next_number: u32,
 }
 
@@ -24,9 +29,10 @@ impl<'a> Locals<'a> {
         self.numbered.clear();
         (self.dense, self.next_number) = (body_bytes, 0);
         // Clearing takes time in proportion to the largest function so far.
-        if self.others.capacity() > 16 * self.others.len() + 1024 {
-            self.others = FxHashMap::default();
+        if self.by_hash.capacity() > 16 * self.by_hash.len() + 1024 {
+            self.by_hash = FxHashMap::default();
         }
+        self.by_hash.clear();
         self.others.clear();
     }
 
@@ -36,7 +42,34 @@ impl<'a> Locals<'a> {
             Name::Number(number) if (number as usize) < self.dense => {
                 self.numbered.get(number as usize).copied().filter(|it| it.ty != TypeId::VOID)
             }
-            _ => self.others.get(name).copied(),
+            _ => self.get_other(name),
+        }
+    }
+
+    fn get_other(&self, name: &Name<'a>) -> Option<Val> {
+        let mut key = FxBuildHasher.hash_one(name) as u32;
+        loop {
+            match &self.others[*self.by_hash.get(&key)? as usize] {
+                (known, value) if known == name => return Some(*value),
+                _ => key = key.wrapping_add(1),
+            }
+        }
+    }
+
+    fn insert_other(&mut self, name: Name<'a>, value: Val) -> Res<()> {
+        let mut key = FxBuildHasher.hash_one(&name) as u32;
+        loop {
+            match self.by_hash.entry(key) {
+                Entry::Occupied(entry) if self.others[*entry.get() as usize].0 == name => {
+                    fail!("`%{name}` is defined twice")
+                }
+                Entry::Occupied(_) => key = key.wrapping_add(1),
+                Entry::Vacant(entry) => {
+                    entry.insert(self.others.len() as u32);
+                    self.others.push((name, value));
+                    return Ok(());
+                }
+            }
         }
     }
 
@@ -65,10 +98,7 @@ impl<'a> Locals<'a> {
                     fail!("`%{number}` is both a value and a block");
                 }
             }
-            _ => match self.others.entry(name) {
-                Entry::Vacant(entry) => _ = entry.insert(value),
-                Entry::Occupied(entry) => fail!("`%{}` is defined twice", entry.key()),
-            },
+            _ => self.insert_other(name, value)?,
         }
         Ok(())
     }
