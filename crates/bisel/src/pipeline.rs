@@ -102,11 +102,11 @@ impl Job<'_> {
             let spawn = |_| {
                 thread::Builder::new()
                     .stack_size(STACK_SIZE)
-                    .spawn_scoped(scope, || self.work())
+                    .spawn_scoped(scope, || self.work(weight / threads))
                     .ok()
             };
             let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
-            let own = self.work();
+            let own = self.work(weight / threads);
             let joined = helpers.into_iter().map(|helper| {
                 helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             });
@@ -123,13 +123,14 @@ impl Job<'_> {
         outcomes.into_iter().map(keep).collect()
     }
 
-    fn work(&self) -> Outcome {
+    /// `share` is the weight that this worker can expect.
+    fn work(&self, share: usize) -> Outcome {
         let backend = self.target.backend;
         let mut watch = Stopwatch::start(self.options.time_passes);
         let (mut decoder, mut function) = (self.bodies.decoder(self.module), Function::default());
         let mut legalizer = Legalizer::new(backend);
         let mut tier = (backend.fast_tier)(self.options.file_type == FileType::Assembly);
-        let mut batch = Batch::default();
+        let mut batch = Batch::with_room_for(share);
         let mut compile = |index: usize| {
             decoder.decode(index, &mut function).map_err(|error| from_reader(error, self.input))?;
             watch.lap(Phase::Bodies);

@@ -137,7 +137,7 @@ impl Code {
     }
 
     /// Appends the low `count` bytes of `value`, least significant first. At most 8.
-    #[inline]
+    #[inline(always)]
     pub fn put(&mut self, value: u64, count: usize) {
         let end = self.bytes.len() + count;
         // Writing all eight is one store, whatever the count.

@@ -58,6 +58,14 @@ fn append<T: Clone>(to: &mut Vec<T>, items: &[T]) -> Range<usize> {
 }
 
 impl Batch {
+    /// Has room for about this many IR instructions. Growing would touch every page twice, and
+    /// room that stays unused is never touched.
+    pub fn with_room_for(instructions: usize) -> Batch {
+        let (bytes, relocs) =
+            (Vec::with_capacity(instructions * 8), Vec::with_capacity(instructions / 4));
+        Batch { bytes, relocs, ..Batch::default() }
+    }
+
     /// Keeps the finished `code` of the module's function number `order`.
     pub fn add(
         &mut self,

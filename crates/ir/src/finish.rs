@@ -7,6 +7,8 @@
 use crate::function::NOWHERE;
 use crate::{Block, Builder, Function, Inst, Op, Value};
 
+const SPARE_COUNTS: usize = 16;
+
 /// A flaw in the structure of a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum BuildError {
@@ -32,11 +34,21 @@ pub(crate) struct Incoming {
     pub value: Value,
 }
 
-/// What only matters until the function is finished.
+/// A use of something that is not defined earlier in the same block.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FarUse {
+    pub value: Value,
+    pub user: Value,
+    pub block: Block,
+}
+
+/// What only matters until the function is finished and verified.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Pending {
     pub incoming: Vec<Incoming>,
     pub has_placeholders: bool,
+    /// Constants count only if one of them may be a placeholder.
+    pub far_uses: Vec<FarUse>,
     /// Per block: the last predecessor seen, and where its arguments start.
     latest_edge: Vec<(Block, u32)>,
     ready: Vec<Block>,
@@ -45,6 +57,7 @@ pub(crate) struct Pending {
 impl Pending {
     pub fn clear(&mut self) {
         self.incoming.clear();
+        self.far_uses.clear();
         self.has_placeholders = false;
     }
 }
@@ -186,28 +199,40 @@ impl Function {
 
     fn count_uses(&mut self) {
         let mut counts = std::mem::take(&mut self.use_counts);
-        // The extra entry takes the constants and the words that are no values, to save branches.
-        let spare = self.insts.len();
-        counts.resize(spare + 1, 0);
+        let mut far_uses = std::mem::take(&mut self.pending.far_uses);
+        let (total, has_placeholders) = (self.insts.len(), self.pending.has_placeholders);
+        // Which words are instructions is unpredictable, so the others count too, in spare entries.
+        // There are many, so that one increment does not wait for the one before.
+        counts.resize(total + SPARE_COUNTS, 0);
         for &block in &self.layout {
             let data = self.block(block);
-            for inst in &self.insts[data.start as usize..data.end as usize] {
-                let arity = inst.op.arity();
-                for (index, &word) in inst.words.iter().enumerate() {
-                    let count =
-                        &mut counts[if index < arity { spare.min(word as usize) } else { spare }];
-                    *count = count.wrapping_add(1);
+            let mut count = |value: Value, is_operand: bool, user: Value, spare: usize| {
+                let is_inst = is_operand & ((value.0 as usize) < total);
+                counts[std::hint::select_unpredictable(
+                    is_inst,
+                    value.0 as usize,
+                    total + spare % SPARE_COUNTS,
+                )] += 1;
+                let is_near = value.0.wrapping_sub(data.start) < user.0 - data.start;
+                if is_operand & !is_near & (has_placeholders | !value.is_constant()) {
+                    far_uses.push(FarUse { value, user, block });
                 }
-                if matches!(inst.op, Op::Call | Op::Return) {
-                    self.list_of(inst)
-                        .iter()
-                        .for_each(|arg| counts[spare.min(arg.0 as usize)] += 1);
+            };
+            for (user, inst) in
+                data.values().zip(&self.insts[data.start as usize..data.end as usize])
+            {
+                let arity = inst.op.arity();
+                count(inst.arg(0), arity > 0, user, 2 * user.index());
+                count(inst.arg(1), arity > 1, user, 2 * user.index() + 1);
+                if (arity > 2) | matches!(inst.op, Op::Call | Op::Return) {
+                    count(inst.arg(2), arity > 2, user, 0);
+                    self.list_of(inst).iter().for_each(|&arg| count(arg, true, user, 1));
                 }
             }
             for &edge in self.edges(block) {
-                self.edge_args(edge).iter().for_each(|arg| counts[spare.min(arg.0 as usize)] += 1);
+                self.edge_args(edge).iter().for_each(|&arg| count(arg, true, data.terminator(), 0));
             }
         }
-        self.use_counts = counts;
+        (self.use_counts, self.pending.far_uses) = (counts, far_uses);
     }
 }

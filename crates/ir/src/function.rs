@@ -149,7 +149,7 @@ impl Function {
     }
 
     /// The instruction or constant that defines the value.
-    #[inline]
+    #[inline(always)]
     pub fn def(&self, value: Value) -> &Inst {
         let table = if value.is_constant() { &self.constants } else { &self.insts };
         &table[value.index()]
@@ -171,7 +171,7 @@ impl Function {
     }
 
     /// The bits of a `const`.
-    #[inline]
+    #[inline(always)]
     pub fn as_const(&self, value: Value) -> Option<i64> {
         let def = value.is_constant().then(|| &self.constants[value.index()])?;
         (def.op == Op::Const).then(|| def.bits())

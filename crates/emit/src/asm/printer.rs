@@ -186,7 +186,7 @@ impl<'a> Printer<'a> {
 /// Refuses a name that assemblers would misread even in quotes; they differ over escapes.
 pub(super) fn check_name(name: &[u8]) -> Result<(), Error> {
     let is_reserved = matches!(name, [b'.'] | [b'.', b'L', b'0'..=b'9', ..]);
-    if is_reserved || name.iter().any(|byte| byte.is_ascii_control() || b"\"\\@".contains(byte)) {
+    if is_reserved || name.iter().any(|byte| byte.is_ascii_control() || b"\"\\@,;".contains(byte)) {
         let name = name.escape_ascii();
         return Err(Error(format!(
             "the name `{name}` cannot be written in assembly; write an object instead"

@@ -73,6 +73,9 @@ pub fn relocate<'a>(
 impl<'a> Relocator<'a, '_> {
     fn code(&mut self, output: &Output<'a>) -> Result<(), Error> {
         let imports = self.resolve_imports(output);
+        // Most of them are usually in `.text`, the first section.
+        let count = output.functions.iter().map(|function| function.relocs.len()).sum();
+        self.layout.sections[0].relocations.reserve(count);
         for function in &output.functions {
             let place = self.layout.place(self.module, function.symbol)?;
             for reloc in function.relocs {

@@ -25,7 +25,7 @@ pub struct Matcher<'a> {
 }
 
 impl Matcher<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn note_use(&mut self, value: Value) {
         // A constant's high bit puts it out of range.
         if let Some(state) = self.values.get_mut(value.0 as usize) {
@@ -63,7 +63,7 @@ impl Context for Matcher<'_> {
 }
 
 impl Match for Matcher<'_> {
-    #[inline]
+    #[inline(always)]
     fn fold(&self, value: Value, shared: bool) -> Option<Inst> {
         let is_near = (self.block_start..self.root).contains(&value.0);
         (is_near && (shared || self.function.use_count(value) == 1))
@@ -77,12 +77,12 @@ impl Match for Matcher<'_> {
             && !self.function.insts()[load.index()..self.root as usize].iter().any(Inst::has_effect)
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, word: i64) {
         self.tape.push(word);
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_value(&mut self, value: Value) {
         self.note_use(value);
         self.tape.push(value.0.into());

@@ -36,7 +36,7 @@ impl<T: Target> Lowering<'_, T> {
 }
 
 impl<T: Target> Emit for Lowering<'_, T> {
-    #[inline]
+    #[inline(always)]
     fn take(&mut self) -> i64 {
         let (&word, rest) =
             self.tape.split_last().expect("the tape holds all that is taken from it");
@@ -153,7 +153,7 @@ impl<T: Target> Emit for Lowering<'_, T> {
         self.temporary(reg)
     }
 
-    #[inline]
+    #[inline(always)]
     fn place(&mut self) -> &mut Code {
         self.unlock();
         &mut self.out.code

@@ -23,7 +23,7 @@ impl<T: Target> Lowering<'_, T> {
             .map_or(T::WIDEST[class.index()], |inst| inst.result_type())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn source(&self, value: Value) -> Source {
         match self.values.get(value.0 as usize) {
             None => Source::Constant(value),
@@ -66,7 +66,7 @@ impl<T: Target> Lowering<'_, T> {
     }
 
     /// An unoccupied register that is not among `excluded`, from `wanted` if one is free there.
-    #[inline]
+    #[inline(always)]
     pub(super) fn free_register(&mut self, class: Class, excluded: RegSet, wanted: RegSet) -> Reg {
         let free = class.regs() & !self.occupied & !excluded;
         let choice = if (free & wanted).is_empty() {
@@ -150,7 +150,7 @@ impl<T: Target> Lowering<'_, T> {
     }
 
     /// A new value, with one use, in `reg`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn temporary(&mut self, reg: Reg) -> Value {
         let value = Value(self.values.len() as u32);
         self.values.push(ValueState { uses: 1, reg, ..ValueState::UNUSED });
@@ -161,7 +161,7 @@ impl<T: Target> Lowering<'_, T> {
     }
 
     /// Counts off one use of a value or constant.
-    #[inline]
+    #[inline(always)]
     pub(super) fn consume(&mut self, value: Value) {
         if let Some(state) = self.values.get_mut(value.0 as usize) {
             state.uses -= 1;
@@ -169,7 +169,7 @@ impl<T: Target> Lowering<'_, T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn release_if_dead(&mut self, value: Value) {
         let Some(state) = self.values.get_mut(value.0 as usize).filter(|state| state.uses == 0)
         else {
@@ -233,7 +233,7 @@ impl<T: Target> Lowering<'_, T> {
     }
 
     /// The value has just been computed in `reg`, which is unoccupied.
-    #[inline]
+    #[inline(always)]
     pub(super) fn settle(&mut self, value: Value, reg: Reg) {
         match self.values[value.index()] {
             ValueState { uses: 0, .. } => {}

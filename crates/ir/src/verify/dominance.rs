@@ -1,47 +1,25 @@
 //! Checks that every use is dominated by its definition.
 //!
-//! Nearly all operands are constants or come from earlier in their own block. The dominator tree is
-//! only built when one is not, and comes from neither the entry nor the only predecessor.
+//! Nearly all operands are constants or come from earlier in their own block; the builder has
+//! listed the others. The dominator tree is only built when one of those comes from neither the
+//! entry nor the only predecessor.
 
 use super::Error;
+use crate::finish::FarUse;
 use crate::{Block, Builder, Dominators, Function, Op, Value};
 
 /// `tree` is scratch space.
 pub fn dominance(function: &Function, tree: &mut Dominators) -> Result<(), Error> {
-    let has_placeholders = function.pending.has_placeholders;
     let mut checker = Checker { function, tree, has_tree: false };
-    for &block in function.layout() {
-        let data = function.block(block);
-        let mut check = |value: Value, user: Value| {
-            let local = value.0.wrapping_sub(data.start) < user.0 - data.start;
-            if local | (value.is_constant() & !has_placeholders) {
-                return Ok(());
-            }
-            checker.check(value, user, block)
-        };
-        let insts = &function.insts()[data.start as usize..data.end as usize];
-        for (user, inst) in data.values().zip(insts) {
-            let arity = inst.op.arity();
-            let near = |index: usize| {
-                let word = inst.words[index];
-                (index >= arity)
-                    | (word.wrapping_sub(data.start) < user.0 - data.start)
-                    | Value(word).is_constant()
-            };
-            if !(near(0) & near(1) & near(2)) | has_placeholders {
-                inst.args().try_for_each(|arg| check(arg, user))?;
-            }
-            if matches!(inst.op, Op::Call | Op::Return) {
-                function.list_of(inst).iter().try_for_each(|&arg| check(arg, user))?;
-            }
-        }
-        for &edge in function.edges(block) {
-            function.edge_args(edge).iter().try_for_each(|&arg| check(arg, data.terminator()))?;
-        }
-        if function.def(data.terminator()).op == Op::Invoked {
+    for &FarUse { value, user, block } in &function.pending.far_uses {
+        checker.check(value, user, block)?;
+    }
+    for &block in function.layout().iter().filter(|_| !function.landings.is_empty()) {
+        let last = function.block(block).terminator();
+        if function.def(last).op == Op::Invoked {
             let unwind_args = function.edge_args(function.edges(block)[1]);
             if unwind_args.iter().any(|&arg| is_invoke_result(function, arg, block)) {
-                return Err(not_dominated(data.terminator()));
+                return Err(not_dominated(last));
             }
         }
     }
@@ -55,7 +33,6 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    #[inline(never)]
     fn check(&mut self, value: Value, user: Value, block: Block) -> Result<(), Error> {
         let function = self.function;
         if value.is_constant() {

@@ -130,7 +130,9 @@ impl Body<'_> {
             Ty::Mem => format!("code.refer(&{kind}, {code}, {addend})"),
             Ty::Int(_) if rest.is_empty() => format!("code.reloc_nearby(&{kind}, {code} as i32)"),
             _ => {
-                return target.span.fail("a fixup refers to a label, a symbol, a mem or a distance");
+                return target
+                    .span
+                    .fail("a fixup refers to a label, a symbol, a mem or a distance");
             }
         };
         Ok(self.statement(code, Ty::Unit))

@@ -198,12 +198,12 @@ impl Rewriter<'_> {
         result: Type,
         args: &[(Type, Value)],
     ) -> Value {
-        // Where it matters at all, conventions sign-extend 32-bit integers of either signedness.
+        // Conventions sign-extend 32-bit integers of either signedness; narrower ones are unsigned.
         let param = |ty: Type| {
-            AbiParam::new(ty).extended(if ty == Type::I32 {
-                Extension::Sign
-            } else {
-                Extension::None
+            AbiParam::new(ty).extended(match ty {
+                Type::I32 => Extension::Sign,
+                Type::I8 | Type::I16 => Extension::Zero,
+                _ => Extension::None,
             })
         };
         let params: Params = args.iter().map(|arg| param(arg.0)).collect();

@@ -55,7 +55,12 @@ impl Rewriter<'_> {
                 }
             }
             Op::Trunc => {
-                return Some(self.convert(Op::Trunc, self.container(ty), self.container(source), a));
+                return Some(self.convert(
+                    Op::Trunc,
+                    self.container(ty),
+                    self.container(source),
+                    a,
+                ));
             }
             Op::ZExt => return Some(self.widen(self.container(ty), source, a, Zero)),
             Op::SExt => return Some(self.widen(self.container(ty), source, a, Sign)),

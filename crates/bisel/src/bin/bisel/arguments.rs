@@ -21,8 +21,11 @@ enum Model {
     DynamicNoPic,
 }
 
-/// A flag that may also be written `-flag=true` or `-flag=0`.
+/// Lets a flag without a value also be written `-flag=true` or `-flag=0`.
 fn switch(arg: clap::Arg) -> clap::Arg {
+    if !matches!(arg.get_action(), ArgAction::SetTrue) {
+        return arg;
+    }
     let arg = arg.action(ArgAction::Set).num_args(0..=1).require_equals(true).value_name("BOOL");
     arg.default_value("false")
         .default_missing_value("true")
@@ -34,11 +37,7 @@ fn switch(arg: clap::Arg) -> clap::Arg {
 /// Compiles LLVM IR to machine code. Long options take one dash or two.
 #[derive(Parser)]
 #[command(name = "bisel", version, args_override_self = true)]
-#[command(
-    mut_arg("function_sections", switch),
-    mut_arg("data_sections", switch),
-    mut_arg("time_passes", switch)
-)]
+#[command(mut_args(switch))]
 pub struct Arguments {
     /// Bitcode or text; `-` is standard input
     #[arg(default_value = "-")]
