@@ -47,6 +47,8 @@ pub struct AbiParam {
     pub parts: u16,
     /// On the first leaf of an array, the number of leaves, else 0: some ABIs keep them together.
     pub array_leaves: u16,
+    /// Whether this parameter is a leaf of a structure or an array.
+    pub in_aggregate: bool,
     /// `ByVal`: log2 of the copy's alignment. Otherwise that of an explicit stack alignment, or 0.
     pub align_log2: u8,
     pub extension: Extension,

@@ -44,7 +44,8 @@ impl Scratch {
         let (data, first) = (self.types[ty], self.abi.len());
         if data.ir == Type::VOID {
             self.types.leaves(ty, &mut self.shape)?;
-            self.abi.extend(self.shape.iter().map(|leaf| AbiParam::new(leaf.ty)));
+            let leaf = |ty| AbiParam { in_aggregate: true, ..AbiParam::new(ty) };
+            self.abi.extend(self.shape.iter().map(|each| leaf(each.ty)));
         } else {
             self.abi.push(AbiParam::new(data.ir));
         }

@@ -38,7 +38,7 @@ fn result_locations(results: &[AbiParam]) -> impl Iterator<Item = Option<Locatio
         Type::F80 => x87.take(),
         // Scalars have only two SSE registers, and two kinds of them overflow into the x87 stack.
         Type::F32 | Type::F64 if vectors.used >= 2 => x87.take(),
-        Type::F128 if vectors.used >= 2 => None,
+        ty if ty.is_float() && vectors.used >= 2 => None,
         _ => vectors.take(),
     })
 }
@@ -51,8 +51,8 @@ pub fn assign(signature: Signature, assignment: &mut Assignment) {
         let register = match (param.role, param.ty) {
             (Role::ByVal, _) | (_, Type::F80) => None,
             (Role::Nest, _) => Some(Location::Reg(R10)),
-            // An i128 is never divided between registers and the stack, where it is aligned.
-            _ if param.original == Type::I128 => {
+            // A lone i128 is never divided between registers and the stack, where it is aligned.
+            _ if param.original == Type::I128 && !param.in_aggregate => {
                 if param.part == 0 && ints.remaining() < 2 {
                     is_pair_on_stack = true;
                     assignment.stack(0, 4);
