@@ -1,0 +1,61 @@
+//! Generates IR from seeds, and checks that our code for it behaves as `llc`'s does.
+//!
+//! `BISEL_SEEDS=first-last` replaces each test's own range of seeds. A failure leaves its files in
+//! a folder that it names.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod graph;
+mod operations;
+mod programs;
+mod random;
+mod signatures;
+mod suite;
+mod types;
+mod variants;
+
+use std::ops::RangeInclusive;
+
+use support::Target;
+
+/// Sets of flags for our compiler: the baseline, and those that enable or disable rules.
+fn feature_sets(target: &Target) -> &'static [&'static [&'static str]] {
+    match target.name {
+        "x86_64" => &[&[], &["-mcpu=x86-64-v3"]],
+        "aarch64" => &[&[], &["-mattr=+lse"]],
+        _ => &[&[], &["-mattr=+zba,+zbb"], &["-mattr=-m,-c"]],
+    }
+}
+
+fn seeds(default: RangeInclusive<u64>) -> RangeInclusive<u64> {
+    let Ok(text) = std::env::var("BISEL_SEEDS") else { return default };
+    let (first, last) = text.split_once('-').unwrap_or((&text, &text));
+    let [first, last] = [first, last].map(|end| end.parse().expect("BISEL_SEEDS is `first-last`"));
+    assert!(first <= last, "BISEL_SEEDS is empty");
+    first..=last
+}
+
+macro_rules! tests {
+    ($($name:ident: $generator:ident, $target:ident, $seeds:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            let target = &support::$target;
+            for seed in seeds($seeds) {
+                $generator::generate(target, seed).check(feature_sets(target));
+            }
+        }
+    )*};
+}
+
+tests! {
+    operations_x86_64: operations, X86_64, 1..=1;
+    operations_aarch64: operations, AARCH64, 1..=1;
+    operations_riscv64: operations, RISCV64, 1..=1;
+    programs_x86_64: programs, X86_64, 1..=3;
+    programs_aarch64: programs, AARCH64, 1..=2;
+    programs_riscv64: programs, RISCV64, 1..=2;
+    signatures_x86_64: signatures, X86_64, 1..=2;
+    signatures_aarch64: signatures, AARCH64, 1..=2;
+    signatures_riscv64: signatures, RISCV64, 1..=2;
+}

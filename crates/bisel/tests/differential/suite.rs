@@ -1,0 +1,147 @@
+//! Compiles one module with both compilers, and links both objects with `driver.c` to compare them.
+//!
+//! In the module, `@SELF_name` is a symbol of whichever object is being built and `@PEER_name` is
+//! the other's. A case is a function of pointers to three inputs that leaves its results in `@out`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+use std::path::Path;
+
+use crate::random::Random;
+use crate::support::{self, Target};
+use crate::types::{Domain, Type};
+
+pub const CASE_PARAMS: &str = "(ptr %in0, ptr %in1, ptr %in2)";
+
+/// SelectionDAG: the two quicker selectors miscompile some of these programs on AArch64.
+const ORACLE_FLAGS: [&str; 2] = ["-global-isel=0", "-fast-isel=0"];
+
+pub type Inputs = [Option<(Type, Domain)>; 3];
+
+pub struct Suite {
+    pub target: &'static Target,
+    pub random: Random,
+    /// The definitions so far.
+    pub module: String,
+    /// How many values each input takes.
+    pub pool_size: u32,
+    /// How many bytes of `@out` are compared: a multiple of 32.
+    pub out_size: u32,
+    seed: u64,
+    declarations: BTreeSet<String>,
+    pools: BTreeMap<(Type, Domain), usize>,
+    rows: Vec<String>,
+}
+
+impl Suite {
+    pub fn new(target: &'static Target, seed: u64) -> Suite {
+        Suite {
+            target,
+            random: Random(seed),
+            module: "@out = external global [0 x i8], align 64\n".into(),
+            pool_size: 32,
+            out_size: 192,
+            seed,
+            declarations: BTreeSet::new(),
+            pools: BTreeMap::new(),
+            rows: Vec::new(),
+        }
+    }
+
+    pub fn declare(&mut self, declaration: String) {
+        self.declarations.insert(format!("declare {declaration}\n"));
+    }
+
+    /// Declares an intrinsic, and gives the text of a call.
+    pub fn intrinsic(&mut self, result: &str, name: &str, args: &[(Type, &str)]) -> String {
+        let types: Vec<_> = args.iter().map(|arg| arg.0.to_string()).collect();
+        let args: Vec<_> = args.iter().map(|(ty, value)| format!("{ty} {value}")).collect();
+        self.declare(format!("{result} @llvm.{name}({})", types.join(", ")));
+        format!("call {result} @llvm.{name}({})", args.join(", "))
+    }
+
+    /// Defines a case whose two compilations must agree.
+    pub fn case(&mut self, name: &str, inputs: Inputs, body: &str) {
+        let symbol = format!("case{}", self.rows.len());
+        let text = format!("; {name}\ndefine void @SELF_{symbol}{CASE_PARAMS} {{\n{body}}}\n");
+        self.module += &text;
+        let symbols = ["ours", "llc"].map(|side| format!("{side}_{symbol}"));
+        self.compare(&format!("{symbol}, {name}"), symbols, inputs);
+    }
+
+    /// The first symbol is tested against the second.
+    pub fn compare(&mut self, name: &str, symbols: [String; 2], inputs: Inputs) {
+        let pools = inputs.map(|input| {
+            let next = self.pools.len();
+            input.map_or("0".into(), |key| format!("pool{}", self.pools.entry(key).or_insert(next)))
+        });
+        let ([tested, reference], pools) = (symbols, pools.join(", "));
+        self.rows.push(format!(".quad 1f, {tested}, {reference}, {pools}\n.subsection 1\n1: .asciz {name:?}\n.subsection 0\n"));
+    }
+
+    /// The driver's tables, in assembly that suits every target.
+    fn tables(&mut self) -> String {
+        let mut text = String::from(".section .note.GNU-stack, \"\"\n.data\n.balign 32\n");
+        for (&(ty, domain), index) in &self.pools {
+            writeln!(text, "pool{index}:").unwrap();
+            for _ in 0..self.pool_size {
+                let (clean, bits) = (ty.sample(domain, &mut self.random), ty.bits * ty.lanes);
+                let dirty = self.random.bits(256 - bits) << bits | &clean;
+                for value in [clean, dirty] {
+                    let mut words = value.to_u64_digits();
+                    words.resize(4, 0);
+                    words.iter().for_each(|word| writeln!(text, ".quad {word:#x}").unwrap());
+                }
+            }
+        }
+        let sizes = [self.rows.len() as u32, self.pool_size, self.out_size];
+        for (name, size) in ["case_count", "pool_size", "out_size"].into_iter().zip(sizes) {
+            writeln!(text, ".globl {name}\n{name}: .quad {size}").unwrap();
+        }
+        text + ".globl cases\ncases:\n" + &self.rows.concat()
+    }
+
+    /// Fails unless every case agrees, with each set of flags for our compiler.
+    pub fn check(mut self, feature_sets: &[&[&str]]) {
+        let (target, seed) = (self.target, self.seed);
+        let folder =
+            tempfile::Builder::new().prefix("bisel-differential-").tempdir().unwrap().keep();
+        println!("seed {seed} in {}", folder.display());
+        let path = |name: &str| folder.join(name);
+        let module = self.declarations.iter().fold(self.module.clone(), |text, line| text + line);
+        for (own, peer) in [("ours", "llc"), ("llc", "ours")] {
+            let text =
+                module.replace("@SELF", &format!("@{own}")).replace("@PEER", &format!("@{peer}"));
+            std::fs::write(path(&format!("{own}.ll")), text).unwrap();
+        }
+        std::fs::write(path("tables.s"), self.tables()).unwrap();
+        let driver = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/differential/driver.c");
+        support::run(
+            target.gnu("gcc").args(["-O1", "-c", "tables.s"]).arg(driver).current_dir(&folder),
+        );
+        let mut report = String::new();
+        for (index, flags) in feature_sets.iter().enumerate() {
+            target.compile(support::bisel(), &path("ours.ll"), &path("ours.o"), flags);
+            if index == 0 {
+                target.compile(
+                    support::llvm("llc"),
+                    &path("llc.ll"),
+                    &path("llc.o"),
+                    &ORACLE_FLAGS,
+                );
+            }
+            target.link(&["driver.o", "tables.o", "ours.o", "llc.o"].map(path), &path("program"));
+            let output = target.execute(&path("program"));
+            if output != format!("ran {}\n", self.rows.len()) {
+                writeln!(report, "seed {seed} with {flags:?}:\n{output:.6000}").unwrap();
+            }
+        }
+        assert!(report.is_empty(), "{report}");
+        std::fs::remove_dir_all(folder).unwrap();
+    }
+}
+
+/// The address of a byte of `@out`, as a constant.
+pub fn out_at(offset: u32) -> String {
+    format!("getelementptr (i8, ptr @out, i64 {offset})")
+}

@@ -1,0 +1,89 @@
+//! Compiles, links and runs each program in `programs`, on every target. A program checks itself,
+//! and exits with the number of the check that failed.
+//!
+//! A `NAME.peer.c` or `NAME.peer.cpp` is compiled by GCC and linked in. A comment `targets: …` near
+//! the top limits a program to those targets.
+
+mod support;
+
+use std::path::{Path, PathBuf};
+
+use libtest_mimic::{Arguments, Trial};
+use support::{TARGETS, Target};
+
+struct Variant {
+    name: &'static str,
+    /// The output's extension: assembly goes through GNU as.
+    output: &'static str,
+    /// For C and C++.
+    front_end: &'static [&'static str],
+    flags: &'static [&'static str],
+}
+
+const PLAIN: Variant = Variant { name: "object", output: "o", front_end: &["-O0"], flags: &[] };
+static COMMON: [Variant; 2] = [
+    PLAIN,
+    Variant { name: "assembly", output: "s", front_end: &["-O2"], flags: &["-function-sections"] },
+];
+static FEATURES: [(&str, Variant); 5] = [
+    ("x86_64", Variant { name: "v2", flags: &["-mattr=+sse4.2,+popcnt"], ..PLAIN }),
+    ("aarch64", Variant { name: "lse", flags: &["-mattr=+lse"], ..PLAIN }),
+    ("riscv64", Variant { name: "zba-zbb", flags: &["-mattr=+zba,+zbb"], ..PLAIN }),
+    ("riscv64", Variant { name: "no-m", flags: &["-mattr=-m"], ..PLAIN }),
+    ("riscv64", Variant { name: "no-a-no-c", flags: &["-mattr=-a,-c"], ..PLAIN }),
+];
+
+fn main() {
+    let is_peer =
+        |path: &PathBuf| path.file_stem().is_some_and(|stem| Path::new(stem).extension().is_some());
+    let (peers, programs): (Vec<_>, Vec<_>) =
+        support::files_in("programs").into_iter().partition(is_peer);
+    let mut trials = Vec::new();
+    for program in programs {
+        let (name, text) = (
+            program.file_stem().unwrap().display().to_string(),
+            std::fs::read_to_string(&program).unwrap(),
+        );
+        let limit = text
+            .lines()
+            .take(5)
+            .find_map(|line| line.split_once("targets: "))
+            .map(|(_, names)| names);
+        let peer = peers
+            .iter()
+            .find(|peer| peer.with_extension("").with_extension("") == program.with_extension(""));
+        for target in
+            TARGETS.iter().filter(|target| limit.is_none_or(|names| names.contains(target.name)))
+        {
+            let own = FEATURES
+                .iter()
+                .filter(|(name, _)| *name == target.name)
+                .map(|(_, variant)| variant);
+            for variant in COMMON.iter().chain(own) {
+                let (program, peer) = (program.clone(), peer.cloned());
+                trials.push(Trial::test(
+                    format!("{name}::{}::{}", target.name, variant.name),
+                    move || {
+                        check(&program, peer, target, variant);
+                        Ok(())
+                    },
+                ));
+            }
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn check(program: &Path, peer: Option<PathBuf>, target: &Target, variant: &Variant) {
+    let folder = tempfile::tempdir().unwrap();
+    let [mut ir, code, executable] = ["bc", variant.output, "exe"]
+        .map(|extension| folder.path().join("test").with_extension(extension));
+    if program.extension().is_some_and(|extension| extension == "ll") {
+        ir = program.into();
+    } else {
+        target.front_end(program, &ir, variant.front_end);
+    }
+    target.compile(support::bisel(), &ir, &code, variant.flags);
+    target.link(&[code].into_iter().chain(peer).collect::<Vec<_>>(), &executable);
+    target.execute(&executable);
+}

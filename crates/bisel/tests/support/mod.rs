@@ -1,0 +1,112 @@
+//! The outside tools that tests use. A missing tool fails the test; `cargo xtask test` installs them all.
+
+#![allow(dead_code, reason = "each test uses its own part")]
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub struct Target {
+    pub name: &'static str,
+    pub triple: &'static str,
+    /// What `llc` needs in order to assume what we do.
+    pub llc_flags: &'static [&'static str],
+}
+
+pub const X86_64: Target =
+    Target { name: "x86_64", triple: "x86_64-unknown-linux-gnu", llc_flags: &[] };
+pub const AARCH64: Target =
+    Target { name: "aarch64", triple: "aarch64-unknown-linux-gnu", llc_flags: &[] };
+pub const RISCV64: Target = Target {
+    name: "riscv64",
+    triple: "riscv64-unknown-linux-gnu",
+    llc_flags: &["-mattr=+m,+a,+f,+d,+c", "-target-abi=lp64d"],
+};
+pub static TARGETS: [Target; 3] = [X86_64, AARCH64, RISCV64];
+
+/// The command under test.
+pub fn bisel() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_bisel"))
+}
+
+/// One of LLVM's tools, in the version that serves as the oracle.
+pub fn llvm(tool: &str) -> Command {
+    Command::new(format!("{tool}-22"))
+}
+
+/// Gives the standard output of a command that must succeed and warn of nothing.
+pub fn run(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| {
+        panic!("{command:?}: {error}; `cargo xtask test` installs the tools")
+    });
+    let (stdout, stderr) =
+        (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success() && stderr.is_empty(),
+        "{command:?}: {}\n{stdout:.2000}{stderr:.4000}",
+        output.status
+    );
+    stdout.into_owned()
+}
+
+/// The files in one of the folders beside the tests, in order.
+pub fn files_in(folder: &str) -> Vec<PathBuf> {
+    let entries =
+        std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(folder))
+            .unwrap();
+    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    paths
+}
+
+impl Target {
+    /// One of GCC's or binutils' tools for this target.
+    pub fn gnu(&self, tool: &str) -> Command {
+        Command::new(format!("{}-linux-gnu-{tool}", self.name))
+    }
+
+    /// `compiler` is [`bisel`] or `llvm("llc")`. The output's extension decides its type.
+    pub fn compile(&self, mut compiler: Command, input: &Path, output: &Path, flags: &[&str]) {
+        let file_type = if output.extension() == Some(OsStr::new("s")) {
+            "-filetype=asm"
+        } else {
+            "-filetype=obj"
+        };
+        compiler
+            .args(["-O0", "-relocation-model=pic", file_type, "-mtriple", self.triple])
+            .args(self.llc_flags);
+        run(compiler.args(flags).arg(input).arg("-o").arg(output));
+    }
+
+    /// Turns C or C++ into bitcode.
+    pub fn front_end(&self, source: &Path, output: &Path, flags: &[&str]) {
+        let mut clang = llvm("clang");
+        clang.arg(format!("--target={}", self.triple)).args(["-fPIC", "-w", "-c", "-emit-llvm"]);
+        run(clang.args(flags).arg(source).arg("-o").arg(output));
+    }
+
+    /// The inputs may be objects, assembly, sources or flags.
+    pub fn link(&self, inputs: &[impl AsRef<OsStr>], program: &Path) {
+        let libraries = ["-Wl,--as-needed", "-lstdc++", "-lm", "-lpthread", "-latomic"];
+        run(self
+            .gnu("gcc")
+            .args(["-w", "-Wno-psabi", "-O1"])
+            .args(inputs)
+            .args(libraries)
+            .arg("-o")
+            .arg(program));
+    }
+
+    /// Gives what the program prints. It must exit with 0, and within two minutes.
+    pub fn execute(&self, program: &Path) -> String {
+        let mut command = Command::new("timeout");
+        command.arg("120");
+        if self.name != std::env::consts::ARCH {
+            command
+                .arg(format!("qemu-{}", self.name))
+                .arg("-L")
+                .arg(format!("/usr/{}-linux-gnu", self.name));
+        }
+        run(command.arg(program))
+    }
+}

@@ -1,0 +1,84 @@
+//! Snapshots of the errors for faulty descriptions. `INSTA_UPDATE=always` rewrites them.
+
+use bisel_rulec::{Source, compile};
+
+const MACHINE: &str = r#"
+class gpr holds i32 { r0 r1 r2 r3 }
+class fpr holds f32 { f0 f1 f2 f3 }
+feature fast "fast"
+inst li(d: out gpr, k: s32) "li {d}, {k}" => bits(k, 0b000001, d)
+inst fli(d: out fpr, k: u32) "fli {d}, {k}" => bits(k, 0b000010, d)
+inst add {
+    (d: out gpr, a: gpr, b: gpr) "add {d}, {a}, {b}" => bits(0b01, b, a, d)
+    (d: out gpr, a: gpr, k: s4) "add {d}, {a}, {k}" => bits(0x01, k, a, d)
+}
+inst mul(d: out gpr, a: gpr, b: gpr) needs fast cost 3 "mul {d}, {a}, {b}" => bits(0b10, b, a, d)
+inst clear(d: out gpr) sets_flags "clear {d}" => bits(0b110000, d)
+rule const.i32(k) => li(k)
+rule const.f32(k) => fli(k)
+"#;
+
+fn translate(rules: &str) -> Result<String, String> {
+    let files = [("machine.rules", MACHINE), ("test.rules", rules)];
+    compile(&files.map(|(name, text)| Source { name: name.into(), text: text.into() }))
+}
+
+macro_rules! errors {
+    ($($name:ident: $rules:literal,)*) => {$(
+        #[test]
+        fn $name() {
+            let error = translate($rules).expect_err("the description is faulty");
+            insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false }, { insta::assert_snapshot!(error) });
+        }
+    )*};
+}
+
+errors! {
+    wrong_type_of_operand: "legal fadd.f32\nrule fadd.f32(a, b) => add(a, b)",
+    wrong_type_of_result: "legal bitcast.f32.i32\nrule bitcast.f32.i32(a) => a",
+    wrong_type_in_pattern: "legal add.i32\nrule add.i32(a, fneg.f32(b)) => a",
+    wrong_type_for_operation: "legal add.T for T in i32, f32",
+    missing_base_rule: "legal add.i32\nrule add.i32(a, k: s4) => add(a, k)",
+    base_rule_needs_a_feature: "legal mul.i32\nrule mul.i32(a, b) if fast => mul(a, b)",
+    two_rules_tie: "legal add.i32\nrule add.i32(a, b) => add(a, b)\nrule add.i32(x, y) => add(y, x)",
+    mirrored_rules_tie: "legal add.i32\nrule add.i32(a, b) => add(a, b)\nrule add.i32(a, k: s4) => add(a, k)\nrule add.i32(k: s4, a) => add(a, k)",
+    rule_never_chosen: "legal add.i32\nrule add.i32(a, b) => add(a, b)\nrule add.i32(a, k: s4) => add(add(add(a, k), 0), 0)",
+    rule_for_illegal_operation: "rule add.i32(a, b) => add(a, b)",
+    field_overflows_its_encoding: "inst inc(d: inout gpr, k: u8) \"inc {d}, {k}\" => bits(k:6, d)",
+    constant_overflows_its_field: "inst op(d: out gpr) \"{op} {d}\" => bits(code:6, d) for (op, code) in (low, 63), (high, 64)",
+    immediate_overflows_its_form: "legal sub.i32\nrule sub.i32(a, k: s4) => add(a, -k)",
+    fields_are_not_whole_bytes: "inst nop(d: gpr) \"nop {d}\" => bits(0b10000, d)",
+    form_needs_a_feature: "legal mul.i32\nrule mul.i32(a, b) => mul(a, b)",
+    constant_changes_the_flags: "rule const.i32(0) => clear()",
+    unknown_operand_in_syntax: "inst nop() \"nop {d}\" => bits(0x00)",
+    unclosed_bracket: "legal add.i32\nrule add.i32(a, b => add(a, b)",
+}
+
+#[test]
+fn a_cheaper_rule_is_tried_first_wherever_it_stands() {
+    let rust = translate(
+        "legal add.i32\nrule add.i32(a, b) => add(a, b)\nrule add.i32(a, k: s4) => add(a, k)",
+    )
+    .unwrap();
+    let position =
+        |outline: &str| rust.find(outline).unwrap_or_else(|| panic!("no {outline} in\n{rust}"));
+    assert!(position("// add.i32(_, -8..7)") < position("// add.i32(-8..7, _)"));
+    assert!(position("// add.i32(-8..7, _)") < position("// add.i32(_, _)"));
+}
+
+#[test]
+fn line_ends_and_a_byte_order_mark_change_nothing() {
+    let rules = "legal add.i32\nrule add.i32(a, b) => add(a, b)\n";
+    assert_eq!(
+        translate(&format!("\u{feff}{}", rules.replace('\n', "\r\n"))).unwrap(),
+        translate(rules).unwrap()
+    );
+}
+
+#[test]
+fn every_prefix_of_a_description_is_translated_or_refused() {
+    let outcomes: Vec<bool> = (0..=MACHINE.len())
+        .map(|end| compile(&[Source { name: "cut".into(), text: MACHINE[..end].into() }]).is_ok())
+        .collect();
+    assert!(outcomes[MACHINE.len()] && outcomes.contains(&false));
+}

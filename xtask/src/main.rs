@@ -1,0 +1,51 @@
+//! The project's own chores, run as `cargo xtask TASK`.
+
+mod bench;
+mod measure;
+mod tools;
+
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const USAGE: &str = "usage: cargo xtask test [ARGS]   install the tools that the tests need, and run `cargo test`
+       cargo xtask bench         measure Bisel beside llc, and print the tables of docs/performance.md
+       cargo xtask includes      fetch the benchmark's programs, and print the flags for their headers";
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let outcome = match arguments.split_first() {
+        Some((task, rest)) if task == "test" => {
+            tools::install().and_then(|()| run(cargo().args(["test", "--workspace"]).args(rest)))
+        }
+        Some((task, [])) if task == "bench" => tools::install().and_then(|()| bench::run()),
+        Some((task, [])) if task == "includes" => bench::print_includes(),
+        _ => Err(USAGE.into()),
+    };
+    outcome.map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this crate is in the workspace")
+}
+
+fn cargo() -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(root());
+    cargo
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    match command.status() {
+        Ok(status) if status.success() => Ok(()),
+        Ok(status) => Err(format!("{command:?}: {status}").into()),
+        Err(error) => Err(format!("{command:?}: {error}").into()),
+    }
+}

@@ -1,0 +1,52 @@
+//! Installs the outside tools: the tests' oracles, cross compilers and emulators, and CI's linters.
+
+use std::env;
+use std::process::Command;
+
+use crate::{Result, run};
+
+/// Each Debian package, and a command that shows that it is there.
+const PACKAGES: [(&str, &str); 10] = [
+    ("clang-22", "clang-22"),
+    ("clang-tidy-22", "clang-tidy-22"),
+    ("lld-22", "ld.lld-22"),
+    ("llvm-22", "llc-22"),
+    ("llvm-19", "llvm-as-19"),
+    ("g++", "x86_64-linux-gnu-g++"),
+    ("g++-aarch64-linux-gnu", "aarch64-linux-gnu-g++"),
+    ("g++-riscv64-linux-gnu", "riscv64-linux-gnu-g++"),
+    ("qemu-user", "qemu-riscv64"),
+    ("shellcheck", "shellcheck"),
+];
+
+fn is_installed(command: &str) -> bool {
+    env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        .any(|folder| folder.join(command).is_file())
+}
+
+pub fn install() -> Result<()> {
+    let missing: Vec<&str> = PACKAGES
+        .iter()
+        .filter(|(_, command)| !is_installed(command))
+        .map(|&(package, _)| package)
+        .collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    // SAFETY: `geteuid` has no preconditions and cannot fail.
+    let is_root = unsafe { libc::geteuid() } == 0;
+    let apt = |arguments: &[&str]| {
+        let mut command = Command::new(if is_root { "env" } else { "sudo" });
+        run(command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]).args(arguments))
+    };
+    eprintln!("installing {}", missing.join(", "));
+    apt(&["update"])
+        .and_then(|()| apt(&[&["install", "-y", "--no-install-recommends"], &missing[..]].concat()))
+        .map_err(|error| {
+            format!(
+                "{error}\nInstall these Debian packages, or their like, and try again: {}",
+                missing.join(" ")
+            )
+            .into()
+        })
+}
