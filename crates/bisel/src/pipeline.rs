@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
 use bisel_emit::{Batch, Output, SectionOptions};
-use bisel_ir::{Function, Module, StackProtector, SymbolKind};
+use bisel_ir::{Function, Module};
 use bisel_llvm::Bodies;
 use bisel_target::legalize::Legalizer;
 use bisel_target::{Linking, Refusal};
@@ -159,14 +159,7 @@ impl Job<'_> {
     }
 
     fn features(&self, index: usize) -> Result<bisel_emit::Features, Error> {
-        let SymbolKind::Function(info) = &self.module.symbol(self.bodies.symbol(index)).kind else {
-            unreachable!("a body belongs to a function");
-        };
-        if info.stack_protector != StackProtector::None {
-            return Err(
-                self.refused(index, Refusal::new("a stack protector (`ssp`) is not supported"))
-            );
-        }
+        let info = self.module.function_info(self.bodies.symbol(index));
         self.target
             .features(info.cpu)
             .map_err(|error| self.refused(index, Refusal::new(error.to_string())))

@@ -122,7 +122,7 @@ impl Sweep {
         }
         code.data(&GAP[..if has_label { GAP.len() } else { 0 }]);
         code.bind(AFTER);
-        code.finish().unwrap();
+        code.finish(&Default::default()).unwrap();
         assert!(!samples.is_empty(), "no operands were found for {form:?}");
         samples
     }
@@ -236,7 +236,7 @@ fn x86_64() {
             ..Mem::indexed(Reg(random.below(16) as u8), random.reg(16, 4), random.below(4) as u8)
         },
     };
-    let features = "+avx2,+popcnt,+lzcnt,+bmi";
+    let features = "+avx2,+popcnt,+lzcnt,+bmi,+cx16";
     Sweep { target: support::X86_64, backend: &bisel_x86_64::BACKEND, features, mem, unused: None }
         .run();
 }

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::borrow::Cow;
 
+use crate::exceptions::Exceptions;
 use crate::{Base, Cfi, Features, Label, Mem, Operand, SymbolRef};
 
 /// One way in which an instruction refers to an address.
@@ -47,14 +48,28 @@ struct Fixup {
 
 #[derive(Clone, Debug)]
 pub enum Line {
-    Inst { form: u16, operands: SmallVec<[Operand; 4]> },
+    Inst {
+        form: u16,
+        operands: SmallVec<[Operand; 4]>,
+    },
     Label(Label),
-    Alias { label: Label, target: Label },
+    Alias {
+        label: Label,
+        target: Label,
+    },
     Cfi(Cfi),
     EndOfCode,
-    Align { log2: u8 },
+    Align {
+        log2: u8,
+    },
     Bytes(Vec<u8>),
-    TableEntry { table: Label, target: Label },
+    /// 4 bytes. Without `from`, it counts from the start of the function.
+    Distance {
+        from: Option<Label>,
+        to: Label,
+    },
+    /// The 4-byte distance from here to a word that holds the symbol's address.
+    Pointer(Symbol),
 }
 
 /// A fixup's label is too far away.
@@ -87,6 +102,7 @@ pub struct Code {
     pub(crate) lines: Vec<Line>,
     /// The function's imports, and those that only its code needs.
     pub(crate) imports: Vec<Cow<'static, str>>,
+    pub(crate) exceptions: Exceptions,
     listing: bool,
     labels: Vec<u32>,
     /// The labels in the order in which they were bound.
@@ -124,6 +140,7 @@ impl Code {
             self.constant_labels.remove(&bytes);
         }
         self.tables.clear();
+        self.exceptions.clear();
         self.table_entries.clear();
     }
 
@@ -162,7 +179,7 @@ impl Code {
     }
 
     #[inline]
-    fn note(&mut self, line: impl FnOnce() -> Line) {
+    pub(crate) fn note(&mut self, line: impl FnOnce() -> Line) {
         if self.listing {
             self.lines.push(line());
         }
@@ -298,11 +315,12 @@ impl Code {
     }
 
     /// Appends the constants and tables, and patches the fixups. Every label in use must be bound.
-    pub fn finish(&mut self) -> Result<(), OutOfRange> {
+    pub fn finish(&mut self, function: &Function) -> Result<(), OutOfRange> {
         for &(label, target) in &self.aliases {
             self.labels[label.0 as usize] = self.labels[target.0 as usize];
         }
         self.code_size = self.offset();
+        let end_of_calls = self.end_calls();
         self.note(|| Line::EndOfCode);
         let constants = std::mem::take(&mut self.constants);
         for (label, bytes) in &constants {
@@ -317,14 +335,12 @@ impl Code {
             self.align(2);
             self.bind(table);
             for entry in next_entry..next_entry + length {
-                let target = self.table_entries[entry];
-                self.put(
-                    self.label_offset(target).wrapping_sub(self.label_offset(table)).into(),
-                    4,
-                );
-                self.note(|| Line::TableEntry { table, target });
+                self.distance(Some(table), self.table_entries[entry]);
             }
             next_entry += length;
+        }
+        if let Some(end) = end_of_calls {
+            self.append_exception_table(function, end);
         }
         for fixup in &self.fixups {
             let target = self.labels[fixup.label.0 as usize];
@@ -335,6 +351,12 @@ impl Code {
             }
         }
         Ok(())
+    }
+
+    pub(crate) fn distance(&mut self, from: Option<Label>, to: Label) {
+        let start = from.map_or(0, |from| self.label_offset(from));
+        self.put(self.label_offset(to).wrapping_sub(start).into(), 4);
+        self.note(|| Line::Distance { from, to });
     }
 
     fn align(&mut self, log2: u8) {

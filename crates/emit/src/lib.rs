@@ -7,6 +7,7 @@
 pub mod asm;
 mod code;
 pub mod elf;
+mod exceptions;
 mod form;
 mod operand;
 mod output;
@@ -15,6 +16,7 @@ mod section;
 mod unwind;
 
 pub use code::{Code, FixupKind, Line, Mark, OutOfRange, Reloc, or_into};
+pub use exceptions::Handler;
 pub use form::{Effects, Features, Form, OperandKind, OperandRole, OperandSpec, Piece};
 pub use operand::{Base, Class, Label, Mem, Operand, Reg, RegSet, SymbolRef};
 pub use output::{Batch, CompiledFunction, Output};

@@ -24,6 +24,8 @@ struct Record {
     cfi: Range<usize>,
     imports: Range<usize>,
     labels: Range<usize>,
+    exception_table: Option<u32>,
+    pointers: Range<usize>,
 }
 
 #[derive(Debug, Default)]
@@ -34,6 +36,7 @@ pub struct Batch {
     cfi: Vec<u8>,
     imports: Vec<Cow<'static, str>>,
     labels: Vec<(Symbol, u32)>,
+    pointers: Vec<(u32, Symbol)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -50,6 +53,17 @@ pub struct CompiledFunction<'a> {
     pub imports: &'a [Cow<'static, str>],
     /// The offsets of the module's label symbols.
     pub labels: &'a [(Symbol, u32)],
+    /// Its offset, if there is one.
+    pub exception_table: Option<u32>,
+    /// The table's places for the distance to a word that holds the symbol's address.
+    pub pointers: &'a [(u32, Symbol)],
+}
+
+impl CompiledFunction<'_> {
+    /// The routine that reads the exception table, if there is a table.
+    pub fn personality(&self, module: &Module) -> Option<Symbol> {
+        self.exception_table.and_then(|_| module.function_info(self.symbol).personality)
+    }
 }
 
 fn append<T: Clone>(to: &mut Vec<T>, items: &[T]) -> Range<usize> {
@@ -97,6 +111,8 @@ impl Batch {
             cfi: cfi..self.cfi.len(),
             imports: append(&mut self.imports, &code.imports),
             labels: labels..self.labels.len(),
+            exception_table: code.exceptions.table.map(|table| code.label_offset(table)),
+            pointers: append(&mut self.pointers, &code.exceptions.pointers),
         });
     }
 }
@@ -124,6 +140,8 @@ impl<'a> Output<'a> {
             cfi: &batch.cfi[record.cfi.clone()],
             imports: &batch.imports[record.imports.clone()],
             labels: &batch.labels[record.labels.clone()],
+            exception_table: record.exception_table,
+            pointers: &batch.pointers[record.pointers.clone()],
         };
         Output { functions: all.into_iter().map(view).collect(), features }
     }

@@ -44,6 +44,11 @@ impl<'a> SectionSpec<'a> {
         SectionSpec { name: name.as_bytes().into(), kind, flags, entry_size: 0, comdat: None }
     }
 
+    /// For the addresses of personalities and of exceptions' types.
+    pub fn pointers() -> SectionSpec<'a> {
+        SectionSpec::new(".data.rel.ro.exceptions", SHT_PROGBITS, DATA)
+    }
+
     /// The section of a function or variable.
     pub fn of(module: &'a Module, symbol: Symbol, options: SectionOptions) -> SectionSpec<'a> {
         let symbol = module.symbol(symbol);

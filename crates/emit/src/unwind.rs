@@ -17,7 +17,7 @@ pub enum Cfi {
 
 const DATA_ALIGN: u32 = 8;
 
-fn push_uleb(out: &mut Vec<u8>, mut value: u32) {
+pub(crate) fn push_uleb(out: &mut Vec<u8>, mut value: u32) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);
         value >>= 7;
@@ -63,48 +63,49 @@ pub(crate) fn encode(changes: &[(u32, Cfi)], platform: &Platform, out: &mut Vec<
 }
 
 /// Builds the contents of `.eh_frame`.
+#[derive(Default)]
 pub(crate) struct EhFrame {
     pub bytes: Vec<u8>,
 }
 
 impl EhFrame {
-    /// Starts with the one common information entry, which every function shares.
-    pub fn new(platform: &Platform) -> EhFrame {
-        let mut frame = EhFrame { bytes: Vec::new() };
+    /// Where in a function's entry the distances to its code and to its exception table are.
+    pub const CODE_FIELD: u32 = 8;
+    pub const TABLE_FIELD: u32 = 17;
+    /// Where in a common entry the distance to the personality's address is.
+    pub const PERSONALITY_FIELD: u32 = 19;
+
+    /// Adds an entry with what functions have in common, and gives its offset.
+    pub fn add_common(&mut self, platform: &Platform, has_personality: bool) -> u32 {
+        use dwarf::{INDIRECT_PCREL_SDATA4, PCREL_SDATA4};
         let (version, code_align, data_align) = (1, 1, 0x80 - DATA_ALIGN as u8);
-        let column = platform.return_address_column;
-        frame.entry(&[
-            &[0; 4],
-            &[version, b'z', b'R', 0, code_align, data_align, column, 1, dwarf::PCREL_SDATA4],
-            platform.initial_cfi,
-        ]);
-        frame
+        let (letters, data): (&[u8], &[u8]) = if has_personality {
+            (b"zPLR\0", &[7, INDIRECT_PCREL_SDATA4, 0, 0, 0, 0, PCREL_SDATA4, PCREL_SDATA4])
+        } else {
+            (b"zR\0", &[1, PCREL_SDATA4])
+        };
+        let factors = [code_align, data_align, platform.return_address_column];
+        self.entry(&[&[0, 0, 0, 0, version], letters, &factors, data, platform.initial_cfi])
     }
 
-    /// Describes a function. Gives the offset of the 4 bytes that must point at it, PC-relative.
-    pub fn add_function(&mut self, size: u32, program: &[u8]) -> u64 {
-        let start = self.bytes.len() as u32;
-        let no_augmentation = [0];
-        self.entry(&[
-            &(start + 4).to_le_bytes(),
-            &[0; 4],
-            &size.to_le_bytes(),
-            &no_augmentation,
-            program,
-        ]);
-        u64::from(start) + 8
+    /// Adds a function's entry, and gives its offset. It has a table if `common` has a personality.
+    pub fn add_function(&mut self, common: u32, size: u32, has_table: bool, program: &[u8]) -> u32 {
+        let back = self.bytes.len() as u32 + 4 - common;
+        let data: &[u8] = if has_table { &[4, 0, 0, 0, 0] } else { &[0] };
+        self.entry(&[&back.to_le_bytes(), &[0; 4], &size.to_le_bytes(), data, program])
     }
 
-    fn entry(&mut self, fields: &[&[u8]]) {
+    fn entry(&mut self, fields: &[&[u8]]) -> u32 {
         let start = self.bytes.len();
         let size = (4 + fields.iter().map(|field| field.len()).sum::<usize>()).next_multiple_of(8);
         self.bytes.extend((size as u32 - 4).to_le_bytes());
         fields.iter().for_each(|field| self.bytes.extend_from_slice(field));
         self.bytes.resize(start + size, dwarf::NOP);
+        start as u32
     }
 }
 
-mod dwarf {
+pub(crate) mod dwarf {
     pub const NOP: u8 = 0x00;
     pub const ADVANCE_LOC2: u8 = 0x03;
     pub const ADVANCE_LOC4: u8 = 0x04;
@@ -116,5 +117,8 @@ mod dwarf {
     pub const ADVANCE_LOC: u8 = 0x40;
     pub const OFFSET: u8 = 0x80;
     pub const RESTORE: u8 = 0xc0;
+    pub const UDATA4: u8 = 0x03;
     pub const PCREL_SDATA4: u8 = 0x1b;
+    pub const INDIRECT_PCREL_SDATA4: u8 = 0x9b;
+    pub const OMIT: u8 = 0xff;
 }

@@ -4,6 +4,7 @@
 //! instruction it knows whether any rule needs the result. The rules and their captures go on a
 //! tape, which is therefore a stack with the function's first instruction on top.
 
+mod asm;
 mod loops;
 mod matcher;
 mod pins;
@@ -25,6 +26,7 @@ pub struct Analysis {
     /// For each instruction that needs code: its value, then its rule, if it has one.
     pub tape: Vec<i64>,
     pub has_alloca: bool,
+    pub has_set_jump: bool,
     loops: Loops,
     globals: Vec<Candidate>,
 }
@@ -49,7 +51,7 @@ impl Analysis {
         self.blocks.resize(layout.len(), BlockState::default());
         self.tape.clear();
         self.globals.clear();
-        self.has_alloca = false;
+        (self.has_alloca, self.has_set_jump) = (false, false);
         self.loops.find(function);
 
         let (mut region_end, mut calls) = (layout.len() as u32 - 1, 0);
@@ -66,8 +68,10 @@ impl Analysis {
             }
         }
         // The arguments arrive in registers that a call would use.
-        self.blocks[0].has_call = true;
-        pins::choose::<T>(function, &mut self.globals, &mut self.values, &mut self.blocks);
+        self.blocks[0].unpinnable |= !T::CALLEE_SAVED;
+        if !self.has_set_jump {
+            pins::choose::<T>(function, &mut self.globals, &mut self.values, &mut self.blocks);
+        }
     }
 
     /// Looks through a block that only jumps.
@@ -141,11 +145,15 @@ impl Analysis {
                 if matches!(inst.op, Op::Param | Op::Result) {
                     continue;
                 }
-                if matches!(inst.op, Op::Call | Op::TlsAddress) {
-                    self.blocks[position as usize].has_call = true;
+                let unpinnable = &mut self.blocks[position as usize].unpinnable;
+                if inst.op == Op::Call && function.def(inst.arg(0)).op == Op::Asm {
+                    *unpinnable |= asm::unpinnable::<T>(function, inst);
+                } else if matches!(inst.op, Op::Call | Op::TlsAddress) {
+                    *unpinnable |= !T::CALLEE_SAVED;
                     matcher.calls = matcher.calls.wrapping_add(1);
                 }
                 self.has_alloca |= inst.op == Op::Alloca;
+                self.has_set_jump |= inst.op == Op::SetJump;
                 note_operands::<T>(&mut matcher, inst);
             }
             matcher.push(value.0.into());
@@ -184,5 +192,6 @@ fn starts_region(function: &Function, position: usize) -> bool {
     position == 0
         || data.predecessors != 1
         || data.params > 0
+        || function.landing_pad(layout[position]).is_some()
         || !function.edges(layout[position - 1]).iter().any(|edge| edge.target == layout[position])
 }

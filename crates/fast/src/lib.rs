@@ -48,7 +48,7 @@ impl<T: Target> Tier for Compiler<T> {
         loop {
             self.analysis.run::<T>(function, features, linking);
             lower::run::<T>(function, features, linking, &mut self.analysis, &mut self.buffers)?;
-            if self.buffers.code.finish().is_ok() {
+            if self.buffers.code.finish(function).is_ok() {
                 return Ok(&self.buffers.code);
             }
             let too_large = || Refusal::new("the function is too large for this target's branches");

@@ -1,8 +1,11 @@
 //! The forward walk: runs the rules on the tape, block by block, and wraps the result in its frame.
 
+mod asm;
 mod call;
 mod control;
 mod emitter;
+mod exceptions;
+mod exit;
 mod registers;
 mod stack;
 
@@ -11,7 +14,7 @@ use std::collections::BinaryHeap;
 use std::marker::PhantomData;
 
 use bisel_emit::{Code, Features, Label, Reg, RegSet};
-use bisel_ir::{Block, Function, Inst, Op, SymbolKind, Value};
+use bisel_ir::{Block, Builder, Function, Inst, Op, Value};
 use bisel_target::{Assignment, Emit, Frame, Linking, Moves, Refusal, Target, VarArgs, switch};
 
 use crate::analysis::Analysis;
@@ -24,6 +27,8 @@ pub struct Buffers {
     pub code: Code,
     frame: Frame,
     moves: Moves,
+    /// Those of the stub at which the block's last call lands.
+    unwind_moves: Moves,
     /// Of the function itself, and of the call at hand.
     own: Assignment,
     callee: Assignment,
@@ -68,13 +73,20 @@ struct Lowering<'a, T> {
     /// Not after `setjmp`, whose second return needs the slots as they were.
     reuses_slots: bool,
 
+    block: Block,
     /// The label of the code that follows this block's.
     next: Label,
     epilogue: Label,
+    /// The other ways out, if they are used.
+    tail_exit: Option<Label>,
+    smashed: Option<Label>,
+    unwind_stub: Option<Label>,
     branch: (Label, i64),
     scratch_slot: Option<i32>,
     struct_return_slot: Option<i32>,
     varargs: VarArgs,
+    /// The registers that a variadic tail call hands on, and their slots.
+    forwarded: Vec<(Reg, i32)>,
     target: PhantomData<T>,
 }
 
@@ -86,10 +98,10 @@ pub fn run<T: Target>(
     analysis: &mut Analysis,
     out: &mut Buffers,
 ) -> Result<(), Refusal> {
-    let probes = matches!(&linking.module.symbol(function.symbol).kind, SymbolKind::Function(info) if info.probe_stack);
     out.code.reset(function, features);
-    out.frame.reset::<T>(probes);
+    out.frame.reset::<T>(linking.module.function_info(function.symbol));
     out.moves.clear();
+    out.unwind_moves.clear();
     out.free_slots.iter_mut().for_each(Vec::clear);
     out.expiring.clear();
     out.first_arrival.clear();
@@ -117,13 +129,19 @@ pub fn run<T: Target>(
         reserved: RegSet::EMPTY,
         wanted: RegSet::EMPTY,
         touched: RegSet::EMPTY,
-        reuses_slots: !function.signatures().any(|signature| signature.info.returns_twice),
+        reuses_slots: !analysis.has_set_jump
+            && !function.signatures().any(|signature| signature.info.returns_twice),
+        block: Builder::ENTRY,
         next: epilogue,
         epilogue,
+        tail_exit: None,
+        smashed: None,
+        unwind_stub: None,
         branch: (epilogue, 0),
         scratch_slot: None,
         struct_return_slot: None,
         varargs: VarArgs::default(),
+        forwarded: Vec::new(),
         target: PhantomData,
     };
     lowering.body()?;
@@ -144,6 +162,7 @@ impl<T: Target> Lowering<'_, T> {
             self.next = (position + 1..layout.len())
                 .find(has_code)
                 .map_or(self.epilogue, |next| Label(layout[next].0));
+            self.block = block;
             self.out.code.bind(Label(block.0));
             self.enter_block(position as u32, blocks[position].pinned);
             if position == 0 {
@@ -182,7 +201,13 @@ impl<T: Target> Lowering<'_, T> {
 
     fn without_rule(&mut self, value: Value, inst: &Inst) -> Result<(), Refusal> {
         match inst.op {
+            Op::Call if self.function.def(inst.arg(0)).op == Op::Asm => {
+                return self.asm(value, inst);
+            }
             Op::Call => return self.call(value, inst),
+            Op::LandingPad => self.landing_pad(value),
+            Op::SetJump => self.set_jump(value, inst),
+            Op::LongJump => self.long_jump(inst),
             Op::TlsAddress => self.tls_address(value, inst),
             Op::Freeze => self.bind(value, inst.arg(0)),
             _ => self.stack_operation(value, inst),
@@ -202,9 +227,8 @@ impl<T: Target> Lowering<'_, T> {
                 .filter(|(_, data)| data.address_taken && !data.is_reachable())
                 .for_each(|(number, _)| code.bind(Label(number)));
         }
-        code.bind(self.epilogue);
-        frame.epilogue::<T>(code);
-        T::ret(code);
+        self.exits();
+        let Buffers { code, frame, .. } = &mut *self.out;
         let body_end = code.mark();
         frame.prologue::<T>(code);
         code.move_to_front(body_end);

@@ -55,7 +55,8 @@ impl ValueState {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BlockState {
     pub starts_region: bool,
-    pub has_call: bool,
+    /// The registers to which no value may be pinned here, because something destroys them.
+    pub unpinnable: RegSet,
     /// Where a jump to this block may go instead. If that is another block, this one has no code.
     pub destination: Block,
     /// The registers of the pinned values that are alive here.

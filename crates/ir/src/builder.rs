@@ -51,7 +51,7 @@ impl<'f> Builder<'f> {
         function.slots.clone_from(&old.slots);
         function.imports.clone_from(&old.imports);
         function.asms.clone_from(&old.asms);
-        function.landings.clone_from(&old.landings);
+        function.selector_types.clone_from(&old.selector_types);
         for index in 0..old.blocks.len() {
             if index > 0 {
                 function.blocks.push(BlockData::EMPTY);
@@ -350,6 +350,16 @@ impl<'f> Builder<'f> {
         let exception = self.push(Op::Result, self.pointer(), [0; 3]);
         self.push(Op::Result, Type::I32, [1, 0, 0]);
         exception
+    }
+
+    /// What a landing pad's selector is when it catches this type. This is a search.
+    pub fn selector_for(&mut self, descriptor: Option<Symbol>) -> Value {
+        let types = &mut self.function.selector_types;
+        let index = types.iter().position(|&known| known == descriptor).unwrap_or_else(|| {
+            types.push(descriptor);
+            types.len() - 1
+        });
+        self.int(Type::I32, index as i64 + 1)
     }
 
     // Terminators

@@ -87,14 +87,14 @@ pub struct InlineAsm {
 }
 
 /// A type's descriptor; `None` matches every exception.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Clause {
     Catch(Option<Symbol>),
     Filter(Vec<Option<Symbol>>),
 }
 
 /// Which exceptions a landing pad wants.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Landing {
     pub cleanup: bool,
     pub clauses: Vec<Clause>,
@@ -110,6 +110,8 @@ pub struct Function {
     pub labels: Vec<(Symbol, Block)>,
     pub asms: Vec<InlineAsm>,
     pub landings: Vec<Landing>,
+    /// A landing pad's selector is 1 for the first of these types, 2 for the second, and so on.
+    pub selector_types: Vec<Option<Symbol>>,
     pub(crate) insts: Vec<Inst>,
     pub(crate) constants: Vec<Inst>,
     pub(crate) use_counts: Vec<u32>,
@@ -133,6 +135,7 @@ impl Function {
         self.labels.clear();
         self.asms.clear();
         self.landings.clear();
+        self.selector_types.clear();
         self.insts.clear();
         self.constants.clear();
         self.use_counts.clear();
@@ -191,6 +194,13 @@ impl Function {
     #[inline]
     pub fn block(&self, block: Block) -> &BlockData {
         &self.blocks[block.index()]
+    }
+
+    /// The `landing_pad` that the block starts with, if unwinding enters it.
+    #[inline]
+    pub fn landing_pad(&self, block: Block) -> Option<&Inst> {
+        let data = (!self.landings.is_empty()).then(|| self.block(block))?;
+        Some(&self.insts[(data.start + data.params) as usize]).filter(|it| it.op == Op::LandingPad)
     }
 
     pub fn block_count(&self) -> usize {

@@ -255,6 +255,14 @@ impl Module {
         &self.symbols[symbol.index()]
     }
 
+    /// The symbol must be that of a function with a body.
+    pub fn function_info(&self, symbol: Symbol) -> &FunctionInfo {
+        match &self.symbol(symbol).kind {
+            SymbolKind::Function(info) => info,
+            _ => unreachable!("a body belongs to a function"),
+        }
+    }
+
     /// The symbol's name for messages.
     pub fn display_name(&self, symbol: Symbol) -> Cow<'_, str> {
         match self.name(self.symbol(symbol).name) {

@@ -279,6 +279,17 @@ operations! {
     AtomicFSub "atomic_fsub" Update Float EFFECT;
     AtomicFMin "atomic_fmin" Update Float EFFECT;
     AtomicFMax "atomic_fmax" Update Float EFFECT;
+    AtomicFMinimum "atomic_fminimum" Update Float EFFECT;
+    AtomicFMaximum "atomic_fmaximum" Update Float EFFECT;
+    /// These two count up and down from 0 to the operand, and wrap around.
+    AtomicUIncWrap "atomic_uinc_wrap" Update Int EFFECT;
+    AtomicUDecWrap "atomic_udec_wrap" Update Int EFFECT;
+    /// Subtracts only if that does not wrap.
+    AtomicUSubCond "atomic_usub_cond" Update Int EFFECT;
+    AtomicUSubSat "atomic_usub_sat" Update Int EFFECT;
+    /// `(four words, address)`: a `cmpxchg` of two words, for targets' rules. The first two words
+    /// are expected and get the old contents; the others are new.
+    CompareSwapPair "cmpxchg_pair" Store Int EFFECT;
     /// `(address, expected, new)`: strong and sequentially consistent. Gives the old contents.
     CompareSwap "cmpxchg" CompareSwap Int EFFECT;
     /// The immediate is an [`Ordering`](crate::Ordering). `Relaxed` only restrains the compiler.
@@ -295,7 +306,7 @@ operations! {
     Alloca "alloca" Allocate Int EFFECT;
     StackSave "stack_save" Nullary Int EFFECT;
     StackRestore "stack_restore" Effect Int EFFECT;
-    /// The frame pointer of this function.
+    /// The frame pointer of this function, or of the caller as many levels up as the immediate says.
     FrameAddress "frame_address" Nullary Int PURE;
     ReturnAddress "return_address" Nullary Int PURE;
     /// This thread's address of the symbol in the immediate.
@@ -305,6 +316,10 @@ operations! {
     VaArg "va_arg" Load Any EFFECT;
     /// `(to, from, unused)`: copies a list, whose size the target knows.
     VaCopy "va_copy" Bulk Int EFFECT;
+    /// `__builtin_setjmp`: writes the place to go on at into the second of the words at the address,
+    /// between the frame pointer and the stack pointer. Gives 0, and 1 after a `long_jump`.
+    SetJump "set_jump" Load Int EFFECT;
+    LongJump "long_jump" Effect Int EFFECT;
     Trap "trap" Nullary None EFFECT;
     DebugTrap "debug_trap" Nullary None EFFECT;
 
@@ -381,7 +396,8 @@ impl Op {
     pub const fn is_handled_by_tiers(self) -> bool {
         use Op::*;
         matches!(self, Param | Result | Freeze | Call | Alloca | StackSave | StackRestore)
-            || matches!(self, FrameAddress | ReturnAddress | TlsAddress | VaStart)
+            || matches!(self, FrameAddress | ReturnAddress | TlsAddress | VaStart | VaArg)
+            || matches!(self, LandingPad | Invoked | SetJump | LongJump)
             || matches!(self, Jump | Switch | IndirectJump | Return | Unreachable)
     }
 

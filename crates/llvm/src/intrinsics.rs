@@ -47,11 +47,13 @@ pub enum Intrinsic {
     ObjectSize,
     PointerMask,
     Prefetch,
+    /// What a landing pad gives when it catches a type.
+    Selector,
+    SetJump,
     VaCopy,
     VaStart,
     /// Left to the target, as a call.
     Other,
-    Refused,
     WrongSignature,
 }
 
@@ -162,7 +164,9 @@ fn look_up(name: &str) -> Option<(Intrinsic, &'static str)> {
         "trap" => (Plain(Op::Trap), "v"),
         "ubsantrap" => (Plain(Op::Trap), "vc"),
         "debugtrap" => (Plain(Op::DebugTrap), "v"),
-        "eh.typeid.for" => (Refused, "wp"),
+        "eh.typeid.for" => (Selector, "wp"),
+        "eh.sjlj.setjmp" => (SetJump, "wp"),
+        "eh.sjlj.longjmp" => (Plain(Op::LongJump), "vp"),
         _ => return None,
     })
 }

@@ -107,6 +107,7 @@ impl Scratch {
     /// The last check of a function that [`Lower::finish`] has accepted.
     pub fn verify(&mut self, function: &Function) -> Outcome {
         let checked = control::check_landing_pads(function)
+            .and_then(|()| control::check_tail_calls(function))
             .and_then(|()| verify::dominance(function, &mut self.dominators));
         match checked {
             Ok(()) => Outcome::Done,

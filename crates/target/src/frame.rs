@@ -4,7 +4,8 @@
 //! incoming stack arguments
 //! `prefix`: argument registers that a variadic function must keep next to those
 //! the return address and the caller's frame pointer          <- frame pointer
-//! slots and spills, then the saved registers
+//! the stack protector's guard, if any, and the slots that could overflow into it
+//! other slots and spills, then the saved registers
 //! dynamic allocations
 //! outgoing stack arguments                                   <- stack pointer
 //! ```
@@ -13,9 +14,9 @@
 //! as soon as it is allocated, long before the size of the frame is.
 
 use bisel_emit::{Cfi, Code, Mem, Reg, RegSet};
-use bisel_ir::{Function, Inst, IntPredicate, Type};
+use bisel_ir::{Function, FunctionInfo, Inst, IntPredicate, StackProtector, Type};
 
-use crate::{Assignment, Refusal, Target};
+use crate::{Assignment, Refusal, Target, protector};
 
 /// Leaves room in 32 bits for the offsets that rules add to a slot's.
 const MAX_SIZE: u64 = 1 << 30;
@@ -26,11 +27,14 @@ pub struct Frame {
     pub prefix: u32,
     /// The callee-saved registers that the function changes.
     pub saved: RegSet,
+    /// Where the copy of the stack protector's guard is, once the slots are placed.
+    pub guard: Option<i32>,
     /// The bytes in use below the frame pointer.
     depth: u64,
     outgoing: u64,
     align_log2: u8,
     probes: bool,
+    protector: StackProtector,
     slots: Vec<i32>,
     /// Where the saved registers start.
     save_area: i32,
@@ -40,28 +44,31 @@ impl Frame {
     /// The alignment of the stack and frame pointers. The legalizer provides for larger ones.
     pub const ALIGN_LOG2: u8 = 4;
 
-    /// With `probes`, the stack never grows by more than a page without being touched.
-    pub fn reset<T: Target>(&mut self, probes: bool) {
+    pub fn reset<T: Target>(&mut self, info: &FunctionInfo) {
         let slots = std::mem::take(&mut self.slots);
         *self = Frame {
             depth: T::RECORD_BELOW.into(),
             align_log2: Frame::ALIGN_LOG2,
-            probes,
+            probes: info.probe_stack,
+            protector: info.stack_protector,
             slots,
             ..Frame::default()
         };
     }
 
     /// Gives the function's slots their places: the small ones nearest, where offsets are short.
+    /// With a protector the exposed ones are nearest, so that they overflow into nothing else.
     pub fn place_slots(&mut self, function: &Function) {
         self.slots.clear();
         self.slots.resize(function.slots().len(), 0);
-        for small in [true, false] {
-            for (index, slot) in
-                function.slots().iter().enumerate().filter(|(_, slot)| (slot.size <= 16) == small)
-            {
-                self.slots[index] =
-                    self.allocate(slot.size.max(1), slot.align_log2.min(Frame::ALIGN_LOG2));
+        let exposed = protector::exposed_slots(function, self.protector);
+        self.guard = exposed.as_ref().map(|_| self.allocate(8, 3));
+        for near in [true, false] {
+            for (index, slot) in function.slots().iter().enumerate() {
+                if exposed.as_ref().map_or(slot.size <= 16, |exposed| exposed[index]) == near {
+                    self.slots[index] =
+                        self.allocate(slot.size.max(1), slot.align_log2.min(Frame::ALIGN_LOG2));
+                }
             }
         }
     }

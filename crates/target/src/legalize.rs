@@ -12,6 +12,7 @@
 //! | a float that no register holds | the integer of its width, and calls (`float`, `runtime`) |
 //! | a vector that no register holds | its lanes (`vector`) |
 
+mod asm;
 mod atomic;
 mod bulk;
 mod call;

@@ -45,12 +45,16 @@ pub trait Target: Rules + 'static {
     const ARGUMENTS: [&'static [Reg]; Class::MAX_COUNT];
     /// Holds the target of an indirect call. No argument is passed in it.
     const CALLEE: Reg;
+    /// What a variadic function may be given, and so must hand on in a tail call.
+    const FORWARDED: RegSet;
+    /// Where a landing pad finds the exception and the selector. Neither is pinnable.
+    const EXCEPTION: [Reg; 2];
     /// Where a function with an `sret` parameter returns it, if it does.
     const STRUCT_RETURN: Option<Reg>;
     /// Where [`tls_address`](Target::tls_address) leaves its result.
     const TLS_RESULT: Reg;
     /// How much of the return address and the saved frame pointer lies above and below the frame
-    /// pointer, and where the former is.
+    /// pointer, and where the former is. The latter is just below it.
     const RECORD_ABOVE: u32;
     const RECORD_BELOW: u32;
     const RETURN_ADDRESS_OFFSET: i32;
@@ -80,6 +84,7 @@ pub trait Target: Rules + 'static {
     fn subtract_from(code: &mut Code, reg: Reg, from: Reg);
     fn align_down(code: &mut Code, reg: Reg, log2: u8);
 
+    fn label_address(code: &mut Code, to: Reg, label: Label);
     fn jump(code: &mut Code, target: Label);
     fn jump_indirect(code: &mut Code, target: Reg);
     /// Compares whole registers. `a` may be the stack pointer; neither is changed.
@@ -95,6 +100,9 @@ pub trait Target: Rules + 'static {
     /// May change what a call may.
     fn tls_address(code: &mut Code, symbol: Symbol, model: TlsModel);
 
+    /// Loads the stack protector's guard into the scratch register.
+    fn stack_guard(code: &mut Code);
+
     /// Saves the return address and the frame pointer, and sets the frame pointer.
     fn enter(code: &mut Code, frame: &Frame);
     /// Undoes `enter`, wherever the stack pointer is.
@@ -105,4 +113,13 @@ pub trait Target: Rules + 'static {
     fn save_varargs(code: &mut Code, frame: &mut Frame, assignment: &Assignment) -> VarArgs;
     /// Initialises the `va_list` that `list` points to.
     fn va_start(code: &mut Code, list: Reg, varargs: &VarArgs);
+    /// Steps the list past an argument of at most a word, and leaves that one's address in `to`.
+    fn va_next(code: &mut Code, to: Reg, list: Reg, class: Class);
+}
+
+/// Loads the address at `cursor`, and moves the cursor on by a word.
+pub fn take_word<T: Target>(code: &mut Code, to: Reg, cursor: Mem) {
+    T::load(code, to, cursor, Type::I64);
+    T::add_offset(code, T::SCRATCH[0], to, 8);
+    T::store(code, cursor, T::SCRATCH[0], Type::I64);
 }

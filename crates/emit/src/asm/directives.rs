@@ -70,6 +70,20 @@ pub fn write(
         writer.about(".8byte", function, format_args!(""));
         used[function.index()] = true;
     }
+    let mut has_pointer = vec![false; module.symbols.len()];
+    for function in &output.functions {
+        let types = function.pointers.iter().map(|pointer| pointer.1);
+        for symbol in types.chain(function.personality(module)) {
+            if !std::mem::replace(&mut has_pointer[symbol.index()], true) {
+                writer.switch_to(SectionSpec::pointers())?;
+                writer.out.raw("\t.p2align\t3\n");
+                writer.out.pointer_to(symbol);
+                writer.out.raw(":\n");
+                writer.about(".8byte", symbol, format_args!(""));
+                used[symbol.index()] = true;
+            }
+        }
+    }
     for (symbol, _) in module.symbols() {
         writer.without_contents(symbol, used[symbol.index()]);
     }

@@ -6,6 +6,7 @@ use std::io::Write;
 
 use bisel_ir::{Function, Linkage, Module, Symbol};
 
+use crate::unwind::dwarf;
 use crate::{
     Cfi, Code, Error, Form, Label, Line, Operand, OperandKind, Piece, Platform, SymbolRef,
 };
@@ -56,6 +57,11 @@ impl<'a> Printer<'a> {
         }
     }
 
+    /// The label of the word that holds the symbol's address for exception tables.
+    pub(super) fn pointer_to(&mut self, symbol: Symbol) {
+        write!(self, ".L{}_pointer", symbol.0);
+    }
+
     pub fn symbol_plus(&mut self, symbol: Symbol, offset: i64) {
         self.symbol(symbol);
         if offset != 0 {
@@ -96,6 +102,16 @@ impl<'a> Printer<'a> {
     pub(crate) fn listing(mut self, function: &Function, code: &'a Code, platform: &Platform) {
         (self.function, self.imports) = (function.symbol, &code.imports);
         self.raw("\t.cfi_startproc\n");
+        let personality = self.module.function_info(function.symbol).personality;
+        if let Some((table, personality)) = code.exceptions.table.zip(personality) {
+            // The function's own symbol may be overridden, so distances count from a label.
+            writeln!(self, ".L{}_start:", function.symbol.0);
+            write!(self, "\t.cfi_personality {:#x}, ", dwarf::INDIRECT_PCREL_SDATA4);
+            self.pointer_to(personality);
+            write!(self, "\n\t.cfi_lsda {:#x}, ", dwarf::PCREL_SDATA4);
+            self.label(table);
+            self.raw("\n");
+        }
         for line in &code.lines {
             match line {
                 Line::Inst { form, operands } => {
@@ -122,12 +138,20 @@ impl<'a> Printer<'a> {
                 }
                 Line::Align { log2 } => writeln!(self, "\t.p2align\t{log2}, 0"),
                 Line::Bytes(bytes) => self.bytes(bytes),
-                Line::TableEntry { table, target } => {
+                Line::Distance { from, to } => {
                     self.raw("\t.4byte\t");
-                    self.label(*target);
+                    self.label(*to);
                     self.raw("-");
-                    self.label(*table);
+                    match from {
+                        Some(from) => self.label(*from),
+                        None => write!(self, ".L{}_start", function.symbol.0),
+                    }
                     self.raw("\n");
+                }
+                Line::Pointer(symbol) => {
+                    self.raw("\t.4byte\t");
+                    self.pointer_to(*symbol);
+                    self.raw("-.\n");
                 }
             }
         }

@@ -6,9 +6,8 @@ use bisel_ir::{Module, Symbol, SymbolKind};
 use object::elf::{SHF_ALLOC, SHF_EXECINSTR, SHT_NOBITS, SHT_PROGBITS};
 use rustc_hash::FxHashMap;
 
-use super::relocate::{Relocation, Subject};
+use super::relocate::Relocation;
 use crate::section::{self, SectionSpec};
-use crate::unwind::EhFrame;
 use crate::{Error, Output, Platform, SectionOptions};
 
 /// The most that an object's sections may store, padding included.
@@ -83,7 +82,6 @@ impl<'a> Layout<'a> {
             let offset = base.offset.wrapping_add_signed(offset);
             layout.places[symbol.index()] = Some(Place { offset, size, ..base });
         }
-        layout.add_unwind_tables(output, platform);
         layout.section(SectionSpec::new(".note.GNU-stack", SHT_PROGBITS, 0));
         let stored = layout.sections.iter().filter(|section| section.spec.kind != SHT_NOBITS);
         let padded = |section: &Section| section.size.saturating_add(1 << section.align_log2);
@@ -134,29 +132,5 @@ impl<'a> Layout<'a> {
             section.pieces.push((offset, bytes));
         }
         Place { section: index, offset, size }
-    }
-
-    fn add_unwind_tables(&mut self, output: &Output, platform: &Platform) {
-        if output.functions.is_empty() {
-            return;
-        }
-        let mut frame = EhFrame::new(platform);
-        let kind = platform.data_relocs.relative[2]
-            .expect("every target has a 32-bit relative relocation");
-        let describe = |function: &crate::CompiledFunction| {
-            let offset = frame.add_function(function.code_size, function.cfi);
-            let place = self.places[function.symbol.index()].expect("functions have been placed");
-            Relocation {
-                offset,
-                kind,
-                subject: Subject::Section(place.section),
-                addend: place.offset as i64,
-            }
-        };
-        let relocations = output.functions.iter().map(describe).collect();
-        let spec = SectionSpec::new(".eh_frame", platform.eh_frame_section_type, SHF_ALLOC);
-        let size = frame.bytes.len() as u64;
-        let place = self.append(spec, 3, frame.bytes.into(), size);
-        self.sections[place.section as usize].relocations = relocations;
     }
 }

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 
 use bisel_ir::{DataReloc, Linkage, Module, Symbol};
-use object::elf::{SHF_MERGE, SHF_TLS};
+use object::elf::{SHF_ALLOC, SHF_MERGE, SHF_TLS};
 use rustc_hash::FxHashMap;
 
 use super::layout::{Layout, Place};
 use crate::section::{self, SectionSpec};
+use crate::unwind::EhFrame;
 use crate::{Error, Output, Platform};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +44,8 @@ struct Relocator<'a, 'l> {
     module: &'a Module,
     platform: &'l Platform,
     references: References<'a>,
+    /// The words through which exception tables and `.eh_frame` reach a symbol.
+    pointers: FxHashMap<Symbol, Place>,
 }
 
 pub fn relocate<'a>(
@@ -53,8 +56,10 @@ pub fn relocate<'a>(
 ) -> Result<References<'a>, Error> {
     let references =
         References { used: vec![false; module.symbols.len()], ..References::default() };
-    let mut relocator = Relocator { layout, module, platform, references };
+    let mut relocator =
+        Relocator { layout, module, platform, references, pointers: FxHashMap::default() };
     relocator.code(output)?;
+    relocator.unwind_tables(output)?;
     for (symbol, _, data) in section::variables(module) {
         let place = relocator.layout.place(module, symbol)?;
         for reloc in &module.data_relocs[data.relocs.clone()] {
@@ -64,8 +69,7 @@ pub fn relocate<'a>(
         }
     }
     for (spec, symbol) in SectionSpec::constructors(module) {
-        let place = relocator.layout.append(spec, 3, Cow::Borrowed(&[]), 8);
-        relocator.data(place, &DataReloc { offset: 0, size: 8, symbol, addend: 0, minus: None })?;
+        relocator.append_address(spec, symbol)?;
     }
     Ok(relocator.references)
 }
@@ -102,6 +106,60 @@ impl<'a> Relocator<'a, '_> {
             }
         }
         Ok(())
+    }
+
+    fn unwind_tables(&mut self, output: &Output<'a>) -> Result<(), Error> {
+        let kind = self.platform.data_relocs.relative[2].expect("every target has this relocation");
+        let distance = |offset: u64, to: Place, plus: u32| {
+            let addend = to.offset as i64 + i64::from(plus);
+            Relocation { offset, kind, subject: Subject::Section(to.section), addend }
+        };
+        let (mut frame, mut commons) = (EhFrame::default(), FxHashMap::default());
+        let mut relocations = Vec::with_capacity(output.functions.len());
+        for function in &output.functions {
+            let place = self.layout.place(self.module, function.symbol)?;
+            for &(offset, symbol) in function.pointers {
+                let pointer = self.pointer_to(symbol)?;
+                self.push(place, distance(place.offset + u64::from(offset), pointer, 0));
+            }
+            let personality = function.personality(self.module);
+            let pointer = personality.map(|symbol| self.pointer_to(symbol)).transpose()?;
+            let common = *commons.entry(personality).or_insert_with(|| {
+                let common = frame.add_common(self.platform, pointer.is_some());
+                let field = (common + EhFrame::PERSONALITY_FIELD).into();
+                relocations.extend(pointer.map(|pointer| distance(field, pointer, 0)));
+                common
+            });
+            let table = function.exception_table.filter(|_| pointer.is_some());
+            let entry =
+                frame.add_function(common, function.code_size, table.is_some(), function.cfi);
+            relocations.push(distance((entry + EhFrame::CODE_FIELD).into(), place, 0));
+            let field = (entry + EhFrame::TABLE_FIELD).into();
+            relocations.extend(table.map(|table| distance(field, place, table)));
+        }
+        if !frame.bytes.is_empty() {
+            let spec =
+                SectionSpec::new(".eh_frame", self.platform.eh_frame_section_type, SHF_ALLOC);
+            let size = frame.bytes.len() as u64;
+            let place = self.layout.append(spec, 3, frame.bytes.into(), size);
+            relocations.iter_mut().for_each(|relocation| relocation.offset += place.offset);
+            self.layout.sections[place.section as usize].relocations.append(&mut relocations);
+        }
+        Ok(())
+    }
+
+    fn pointer_to(&mut self, symbol: Symbol) -> Result<Place, Error> {
+        if !self.pointers.contains_key(&symbol) {
+            let place = self.append_address(SectionSpec::pointers(), symbol)?;
+            self.pointers.insert(symbol, place);
+        }
+        Ok(self.pointers[&symbol])
+    }
+
+    fn append_address(&mut self, spec: SectionSpec<'a>, symbol: Symbol) -> Result<Place, Error> {
+        let place = self.layout.append(spec, 3, Cow::Borrowed(&[]), 8);
+        self.data(place, &DataReloc { offset: 0, size: 8, symbol, addend: 0, minus: None })?;
+        Ok(place)
     }
 
     /// An import is the module's symbol of that name, if there is one.

@@ -35,7 +35,7 @@ pub fn choose<T: Target>(
         let affordable = if weight < WEIGHT_TO_SAVE { paid } else { !RegSet::EMPTY };
         let mut free = T::PINNABLE & T::class_of(function.type_of(value)).regs() & affordable;
         for block in life.iter() {
-            free &= !block.pinned & if block.has_call { T::CALLEE_SAVED } else { T::PINNABLE };
+            free &= !(block.pinned | block.unpinnable);
             if steps == 0 {
                 return;
             }

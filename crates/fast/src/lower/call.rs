@@ -1,7 +1,7 @@
 //! Calls, returns and a function's own arguments, as the target's convention places them.
 
 use bisel_emit::{Class, Mem, Reg, RegSet};
-use bisel_ir::{AbiParam, Extension, Inst, IntPredicate, Op, Role, Type, Value};
+use bisel_ir::{AbiParam, Extension, Inst, IntPredicate, Op, Role, Tail, Type, Value};
 use bisel_target::{Callee, Emit, Frame, Location, Refusal, Target};
 
 use super::Lowering;
@@ -19,8 +19,10 @@ impl<T: Target> Lowering<'_, T> {
         Frame::check_arguments(&own)?;
         if signature.info.named_params.is_some() {
             self.varargs = T::save_varargs(&mut self.out.code, &mut self.out.frame, &own);
+            self.keep_forwarded_registers(&own);
         }
         self.out.frame.place_slots(self.function);
+        self.store_guard();
         if T::STRUCT_RETURN.is_some() && signature.results.is_empty() {
             let found = signature.params.iter().position(|param| param.role == Role::StructReturn);
             self.struct_return_slot = found.map(|index| self.keep_in_frame(own.params[index]));
@@ -96,6 +98,10 @@ impl<T: Target> Lowering<'_, T> {
                 .zip(&assignment.params)
                 .map(|((&arg, param), &at)| (arg, param, at))
         };
+        let is_tail = signature.info.tail == Tail::Required;
+        if is_tail {
+            self.check_guard();
+        }
         if assignment.stack_size > 0 {
             self.out.frame.reserve_outgoing(&assignment)?;
             self.wanted = RegSet::EMPTY;
@@ -113,15 +119,10 @@ impl<T: Target> Lowering<'_, T> {
         }
         let target = inst.arg(0);
         let callee = match function.def(target) {
-            def if def.op == Op::SymbolAddr
-                && def.bits() == 0
-                && linking.avoids_plt(def.symbol()) =>
-            {
-                Callee::Got(def.symbol())
-            }
-            def if def.op == Op::SymbolAddr && def.bits() == 0 => {
-                Callee::Symbol(def.symbol().into())
-            }
+            def if def.op == Op::SymbolAddr && def.bits() == 0 && !is_tail => match def.symbol() {
+                symbol if linking.avoids_plt(symbol) => Callee::Got(symbol),
+                symbol => Callee::Symbol(symbol.into()),
+            },
             _ => {
                 self.pass_in(T::CALLEE, target, function.pointer);
                 Callee::Reg(T::CALLEE)
@@ -132,7 +133,12 @@ impl<T: Target> Lowering<'_, T> {
         self.release_if_dead(target);
         args.iter().for_each(|&arg| self.release_if_dead(arg));
         self.extend_in_place(signature.params, &assignment.params);
-        T::call(&mut self.out.code, callee, signature, &assignment);
+        if is_tail {
+            self.tail_call(&assignment)?;
+        } else {
+            self.begin_call(call.plus(1 + signature.results.len()));
+            T::call(&mut self.out.code, callee, signature, &assignment);
+        }
         self.receive(call.plus(1), signature.results, &assignment.results);
         self.out.callee = assignment;
         Ok(())
@@ -225,6 +231,7 @@ impl<T: Target> Lowering<'_, T> {
     }
 
     pub(super) fn ret(&mut self, inst: &Inst) {
+        self.check_guard();
         let (signature, own) = (self.function.signature(), std::mem::take(&mut self.out.own));
         let values = self.function.list_of(inst);
         for ((&value, result), &at) in values.iter().zip(signature.results).zip(&own.results) {

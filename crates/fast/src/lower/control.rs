@@ -41,6 +41,7 @@ impl<T: Target> Lowering<'_, T> {
                 }
                 T::jump_indirect(self.place(), target);
             }
+            Op::Invoked => self.invoked(edges[0], edges[1]),
             Op::Return => self.ret(inst),
             _ => {}
         }
@@ -75,7 +76,7 @@ impl<T: Target> Lowering<'_, T> {
 
     /// `next` is the label that will be bound right after this.
     #[inline]
-    fn take_edge(&mut self, edge: Edge, next: Label) {
+    pub(super) fn take_edge(&mut self, edge: Edge, next: Label) {
         if self.has_params(edge) {
             self.plan_moves(edge);
             self.emit_moves();
@@ -84,7 +85,7 @@ impl<T: Target> Lowering<'_, T> {
     }
 
     #[inline]
-    fn needs_moves(&mut self, edge: Edge) -> bool {
+    pub(super) fn needs_moves(&mut self, edge: Edge) -> bool {
         self.has_params(edge) && {
             self.plan_moves(edge);
             let needs = !self.out.moves.is_empty();
@@ -149,7 +150,7 @@ impl<T: Target> Lowering<'_, T> {
         }
     }
 
-    fn plan_moves(&mut self, edge: Edge) {
+    pub(super) fn plan_moves(&mut self, edge: Edge) {
         let first_param = self.function.block(edge.target).start;
         let first_arrival = self.arrivals_of(edge.target, self.function.edge_args(edge));
         for (param, arg) in live_arguments(self.function, edge) {
@@ -169,7 +170,8 @@ impl<T: Target> Lowering<'_, T> {
         if self.out.first_arrival[block.index()] == UNCHOSEN {
             self.out.first_arrival[block.index()] = self.out.arrivals.len() as u32;
             let data = self.function.block(block);
-            let mut free = T::ALLOCATABLE & !self.blocks[data.position as usize].pinned;
+            let taken = self.blocks[data.position as usize].pinned | self.taken_on_entry(block);
+            let mut free = T::ALLOCATABLE & !taken;
             for (index, param) in data.param_values().enumerate() {
                 let (state, ty) = (self.values[param.index()], self.function.def(param).ty());
                 let mut choices = free & T::class_of(ty).regs();
@@ -210,11 +212,13 @@ impl<T: Target> Lowering<'_, T> {
                 self.settle(param, reg);
             }
         }
+        self.locked = self.taken_on_entry(block);
         for (index, param) in params() {
             if let Arrival::Frame(offset) = self.out.arrivals[index] {
                 self.receive_from_frame(param, offset);
             }
         }
+        self.unlock();
     }
 
     /// Defines `value` with a load from the frame.

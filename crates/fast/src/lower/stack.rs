@@ -1,7 +1,7 @@
 //! The operations that look at or change the stack and frame pointers.
 
-use bisel_emit::{Class, Reg};
-use bisel_ir::{Inst, Op, Value};
+use bisel_emit::{Class, Mem, Reg, RegSet};
+use bisel_ir::{Inst, Op, Type, Value};
 use bisel_target::{Emit, Target};
 
 use super::Lowering;
@@ -24,11 +24,26 @@ impl<T: Target> Lowering<'_, T> {
                 let reg = self.read(inst.arg(0), Class::INT);
                 T::add_offset(self.place(), T::STACK_POINTER, reg, 0);
             }
-            Op::FrameAddress => self.define_as_sum(value, T::FRAME_POINTER, 0),
-            Op::ReturnAddress => self.receive_from_frame(value, T::RETURN_ADDRESS_OFFSET),
+            Op::FrameAddress | Op::ReturnAddress => {
+                let (reg, code) = (self.register_for(value), &mut self.out.code);
+                T::add_offset(code, reg, T::FRAME_POINTER, 0);
+                let callers = (0..inst.immediate()).map(|_| T::RETURN_ADDRESS_OFFSET - 8);
+                let last = (inst.op == Op::ReturnAddress).then_some(T::RETURN_ADDRESS_OFFSET);
+                callers.chain(last).for_each(|at| T::load(code, reg, Mem::at(reg, at), Type::I64));
+                self.settle(value, reg);
+            }
             Op::VaStart => {
                 let (list, varargs) = (self.read(inst.arg(0), Class::INT), self.varargs);
                 T::va_start(self.place(), list, &varargs);
+            }
+            Op::VaArg => {
+                let list = self.read(inst.arg(0), Class::INT);
+                let address = self.free_register(Class::INT, self.locked, RegSet::EMPTY);
+                self.locked |= address.set();
+                let reg = self.register_for(value);
+                T::va_next(self.place(), address, list, reg.class());
+                T::load(self.place(), reg, Mem::at(address, 0), inst.ty());
+                self.settle(value, reg);
             }
             op => unreachable!("`{}` is lowered elsewhere", op.name()),
         }

@@ -83,7 +83,10 @@ impl Printer<'_> {
                 f.write_str(" as ")?;
                 signature(f, self.function.call_signature(inst))
             }
-            (Op::VaArg, _) => Ok(()),
+            (Op::VaArg | Op::SetJump, _) => Ok(()),
+            (Op::FrameAddress | Op::ReturnAddress, _) if inst.immediate() > 0 => {
+                write!(f, " {}", inst.immediate())
+            }
             (op, Shape::Load | Shape::Store | Shape::Update) => {
                 let flags = inst.mem_flags();
                 write!(f, ", align {}", 1u64 << flags.align_log2())?;

@@ -155,9 +155,6 @@ impl<'a> Lower<'a> {
             }
             Callee::Intrinsic(kind, name) => return self.intrinsic(kind, name, call, result),
         };
-        if variadic && call.tail == Tail::Required {
-            return unsupported("`musttail` of a variadic function");
-        }
 
         let returns_twice = call.attributes.function.returns_twice
             || declared.is_some_and(|(_, attributes)| attributes.function.returns_twice);

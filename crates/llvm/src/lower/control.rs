@@ -1,6 +1,6 @@
 //! Blocks, phis, terminators and landing pads.
 
-use bisel_ir::{Block, Clause, Function, Landing, Op, Symbol, Value, verify};
+use bisel_ir::{Block, Clause, Function, Landing, Op, Symbol, Tail, Value, verify};
 
 use super::{Label, Lower, NO_BLOCK, Val};
 use crate::constants::ConstId;
@@ -207,6 +207,18 @@ impl Lower<'_> {
         self.build(ty, |_, index, _| first.plus(index))
     }
 
+    pub(super) fn selector(&mut self, descriptor: Value) -> Res<Value> {
+        let function = self.builder.function();
+        let def = function.def(descriptor);
+        let descriptor = match (def.op, def.bits()) {
+            (Op::SymbolAddr, 0) => Some(def.symbol()),
+            (Op::Const, 0) => None,
+            _ => fail!("the argument of `llvm.eh.typeid.for` must be a global or null"),
+        };
+        self.budget.spend(function.selector_types.len() as u64 / 16)?;
+        Ok(self.builder.selector_for(descriptor))
+    }
+
     pub fn resume(&mut self, exception: Val) -> Res<()> {
         self.check_exception("resume", exception.ty)?;
         self.call_runtime("_Unwind_Resume", &[self.leaf(exception, 0)]);
@@ -229,8 +241,7 @@ pub(super) fn check_landing_pads(function: &Function) -> Result<(), verify::Erro
             continue;
         }
         for (index, edge) in function.edges(block).iter().enumerate() {
-            let target = function.block(edge.target);
-            let is_pad = function.def(Value(target.start + target.params)).op == Op::LandingPad;
+            let is_pad = function.landing_pad(edge.target).is_some();
             let message = match (is_invoke && index == 1, is_pad) {
                 (true, false) => "`invoke` must unwind to a block that starts with `landingpad`",
                 (false, true) => "only unwinding can enter a block that starts with `landingpad`",
@@ -238,6 +249,33 @@ pub(super) fn check_landing_pads(function: &Function) -> Result<(), verify::Erro
             };
             return Err(verify::Error { at, message: message.into() });
         }
+    }
+    Ok(())
+}
+
+/// A `musttail` call must be followed by a return of its results, or of undefined values.
+pub(super) fn check_tail_calls(function: &Function) -> Result<(), verify::Error> {
+    if !function.signatures().any(|signature| signature.info.tail == Tail::Required) {
+        return Ok(());
+    }
+    for (at, call) in (0..).map(Value).zip(function.insts()).filter(|it| it.1.op == Op::Call) {
+        let signature = function.call_signature(call);
+        let next = function.def(at.plus(1 + signature.results.len()));
+        let is_result = |(index, &value): (usize, &Value)| {
+            value == at.plus(1 + index) || function.def(value).op == Op::Undef
+        };
+        let returns =
+            next.op == Op::Return && function.list_of(next).iter().enumerate().all(is_result);
+        let is_variadic = |it: bisel_ir::Signature| it.info.named_params.is_some();
+        let message = match () {
+            _ if signature.info.tail != Tail::Required => continue,
+            _ if !returns => "a `musttail` call must be followed by a `ret` of its result",
+            _ if is_variadic(signature) != is_variadic(function.signature()) => {
+                "a `musttail` call must be variadic exactly if its caller is"
+            }
+            _ => continue,
+        };
+        return Err(verify::Error { at, message: message.into() });
     }
     Ok(())
 }

@@ -52,10 +52,13 @@ impl Lower<'_> {
             }
             Intrinsic::Fold(op) => self.fold_lanes(op, args)?,
             Intrinsic::Bulk(op) => self.bulk(op, call)?,
-            Intrinsic::Frame(op) if immediate(self, 0)? == 0 => self.builder.push(op, to, [0; 3]),
-            Intrinsic::Frame(_) => {
-                return unsupported(format_args!("`{}` of a caller's frame", excerpt(name)));
+            Intrinsic::Frame(op) => {
+                let depth = immediate(self, 0)? as u32;
+                self.budget.spend(depth.into())?;
+                self.builder.push(op, to, [depth, 0, 0])
             }
+            Intrinsic::Selector => self.selector(arg(0))?,
+            Intrinsic::SetJump => self.builder.unary(Op::SetJump, to, arg(0)),
             Intrinsic::ThreeWay { signed } => {
                 let less = if signed { IntPredicate::Slt } else { IntPredicate::Ult };
                 let [above, below] = [less.swapped(), less].map(|predicate| {
@@ -110,7 +113,7 @@ impl Lower<'_> {
                 }
                 self.builder.unary(Op::VaStart, pointer, arg(0))
             }
-            Intrinsic::Other | Intrinsic::Refused => {
+            Intrinsic::Other => {
                 return unsupported(format_args!("the intrinsic `{}`", excerpt(name)));
             }
             Intrinsic::WrongSignature => {

@@ -254,15 +254,13 @@ impl Lower<'_> {
         access: Access,
         order: Ordering,
     ) -> Res<Val> {
-        let op = match UPDATES.get(code) {
-            Some((_, Some(op))) => *op,
-            Some((name, None)) => return unsupported(format_args!("`atomicrmw {name}`")),
-            None => fail!("unknown operation {code} in `atomicrmw`"),
+        let Some(&(name, op)) = UPDATES.get(code) else {
+            fail!("unknown operation {code} in `atomicrmw`");
         };
         let (ir, at, flags) = self.atomic(operand.ty, at, access)?;
         match (op.domain(), self.types()[operand.ty].class) {
             (Domain::Any, _) | (Domain::Int, Class::Int) | (Domain::Float, Class::Float) => {}
-            _ => return Err(self.wrong_type(UPDATES[code].0, operand.ty)),
+            _ => return Err(self.wrong_type(name, operand.ty)),
         }
         let value = self.builder.push(op, ir, [operand.value.0, at.0, flags.ordered(order).0]);
         Ok(Val { ty: operand.ty, value })
@@ -292,8 +290,10 @@ impl Lower<'_> {
     pub fn va_arg(&mut self, list: Val, ty: TypeId) -> Res<Val> {
         let list = self.expect(list, TypeId::PTR)?;
         match self.ir(ty) {
-            Type::VOID => unsupported(format_args!("`va_arg` of `{}`", self.types().show(ty))),
-            ir => Ok(Val { ty, value: self.builder.unary(Op::VaArg, ir, list) }),
+            ir @ (Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::F32 | Type::F64) => {
+                Ok(Val { ty, value: self.builder.unary(Op::VaArg, ir, list) })
+            }
+            _ => unsupported(format_args!("`va_arg` of `{}`", self.types().show(ty))),
         }
     }
 }

@@ -73,28 +73,6 @@ define i64 @f(i64 %v, ptr %p) {
   ret i64 0
 }
 ; ---
-define i64 @f(i64 %v, ptr %p) {
-  %x = atomicrmw uinc_wrap ptr %p, i64 1 seq_cst
-  ret i64 0
-}
-; ---
-define void @f(ptr %p, ...) {
-  musttail call void (ptr, ...) %p(ptr %p, ...)
-  ret void
-}
-; ---
-declare i32 @llvm.eh.typeid.for.p0(ptr)
-define i64 @f(i64 %v, ptr %p) {
-  %x = call i32 @llvm.eh.typeid.for.p0(ptr null)
-  ret i64 0
-}
-; ---
-declare ptr @llvm.returnaddress(i32)
-define i64 @f(i64 %v, ptr %p) {
-  %x = call ptr @llvm.returnaddress(i32 1)
-  ret i64 0
-}
-; ---
 @t = thread_local global i8 0
 @g = global ptr @t
 ; ---

@@ -28,9 +28,31 @@ impl Rewriter<'_> {
             Op::CompareSwap if ty.bits() < 32 && self.table.allows(op, Type::I32, Type::VOID) => {
                 self.swap_within_word(inst)
             }
+            _ if ty == Type::I128
+                && self.table.allows(Op::CompareSwapPair, Type::I64, Type::VOID) =>
+            {
+                match op {
+                    Op::CompareSwap => self.swap_pair(inst.arg(0), inst.arg(1), inst.arg(2)),
+                    // Whether or not it succeeds, this changes nothing.
+                    Op::AtomicLoad => {
+                        let zero = self.int(ty, 0);
+                        self.swap_pair(inst.arg(0), zero, zero)
+                    }
+                    _ => self.update_by_swapping(inst),
+                }
+            }
             _ if is_access || op == Op::CompareSwap => self.call_libatomic(inst),
             _ => self.update_by_swapping(inst),
         })
+    }
+
+    fn swap_pair(&mut self, address: Value, expected: Value, new: Value) -> Value {
+        let (words, flags) = self.scratch(32);
+        self.store(Type::I128, expected, words, 0, flags);
+        self.store(Type::I128, new, words, 16, flags);
+        let ordered = flags.ordered(Ordering::SeqCst);
+        self.op(Inst::new(Op::CompareSwapPair, Type::I64, [words.0, address.0, ordered.0]));
+        self.load(Type::I128, words, 0, flags)
     }
 
     fn call_libatomic(&mut self, inst: Inst) -> Value {
@@ -98,6 +120,12 @@ impl Rewriter<'_> {
             Op::AtomicFSub => Op::FSub,
             Op::AtomicFMin => Op::MinNum,
             Op::AtomicFMax => Op::MaxNum,
+            Op::AtomicFMinimum => Op::Minimum,
+            Op::AtomicFMaximum => Op::Maximum,
+            Op::AtomicUSubSat => Op::USubSat,
+            Op::AtomicUIncWrap | Op::AtomicUDecWrap | Op::AtomicUSubCond => {
+                return self.swap_loop(ty, inst.arg(1), |this, old| this.count(inst, old));
+            }
             _ => return self.swap_loop(int, inst.arg(1), |_, _| operand),
         };
         let old = self.swap_loop(int, inst.arg(1), |this, old| {
@@ -107,6 +135,22 @@ impl Rewriter<'_> {
             if inst.op == Op::AtomicNand { this.with(Op::Xor, int, new, -1) } else { new }
         });
         self.convert(Op::Bitcast, ty, int, old)
+    }
+
+    /// The new contents for an update that wraps around or stops at its operand.
+    fn count(&mut self, inst: Inst, old: Value) -> Value {
+        let (ty, operand) = (inst.ty(), inst.arg(0));
+        let (compared, stepped, otherwise) = match inst.op {
+            Op::AtomicUIncWrap => (old, self.with(Op::Add, ty, old, 1), self.int(ty, 0)),
+            // Zero wraps to the largest number, which is below no operand.
+            Op::AtomicUDecWrap => {
+                let less = self.with(Op::Sub, ty, old, 1);
+                (less, less, operand)
+            }
+            _ => (old, old, self.binary(Op::Sub, ty, old, operand)),
+        };
+        let is_below = self.icmp(IntPredicate::Ult, ty, compared, operand);
+        self.select(ty, is_below, stepped, otherwise)
     }
 
     /// Swaps the aligned word around a narrow field, writing it back unchanged if the field differs.

@@ -1,7 +1,7 @@
 //! Breaks signatures into legal parts, and returns through memory what does not fit in registers.
 
 use bisel_ir::{
-    AbiParam, CallInfo, Extension, Inst, MemFlags, Op, Role, Signature, Tail, Type, Value,
+    AbiParam, CallInfo, Edge, Extension, Inst, MemFlags, Op, Role, Signature, Tail, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -98,17 +98,16 @@ impl Rewriter<'_> {
                 parts.push(self.copy_of(param, value));
                 continue;
             }
-            let value = match param.extension {
-                Extension::None => value,
-                extension => self.resize(
-                    self.container(param.ty),
-                    param.ty,
-                    value,
-                    extension == Extension::Sign,
-                ),
-            };
+            let value = self.extended(param, value);
             self.disassemble(param.ty, value, parts);
         }
+    }
+
+    fn extended(&mut self, param: &AbiParam, value: Value) -> Value {
+        if param.extension == Extension::None {
+            return value;
+        }
+        self.resize(self.container(param.ty), param.ty, value, param.extension == Extension::Sign)
     }
 
     /// The address of a copy of an argument, which the callee may change.
@@ -117,6 +116,7 @@ impl Rewriter<'_> {
         if param.role != Role::ByVal {
             let copy =
                 self.out.stack_slot(param.ty.bytes().next_multiple_of(8).into(), Frame::ALIGN_LOG2);
+            let value = self.extended(param, value);
             self.store(
                 self.container(param.ty),
                 value,
@@ -152,21 +152,29 @@ impl Rewriter<'_> {
     }
 
     /// Copies a call of the input, whose callee has been mapped, and maps its results.
-    pub(super) fn original_call(&mut self, call: Value, inst: Inst) {
+    pub(super) fn original_call(&mut self, call: Value, inst: Inst, unwind: Option<Edge>) {
         let signature = self.input.call_signature(&inst);
-        if signature.info.tail == Tail::Required {
-            return self.refuse("`musttail`".into());
+        let is_copied = |param| self.table.is_by_reference(param);
+        if signature.info.tail == Tail::Required && signature.params.iter().any(is_copied) {
+            return self.refuse("`musttail` with an argument that is passed by reference".into());
         }
         let args: SmallVec<[Value; 8]> =
             self.input.list_of(&inst).iter().map(|&arg| self.mapped(arg)).collect();
-        for (index, result) in self.call(inst.arg(0), &args, signature).into_iter().enumerate() {
+        let results = self.call(inst.arg(0), &args, signature, unwind);
+        for (index, result) in results.into_iter().enumerate() {
             self.buffers.map[call.index() + 1 + index] = result;
         }
     }
 
-    pub(super) fn call(&mut self, callee: Value, args: &[Value], signature: Signature) -> Pieces {
+    pub(super) fn call(
+        &mut self,
+        callee: Value,
+        args: &[Value],
+        signature: Signature,
+        unwind: Option<Edge>,
+    ) -> Pieces {
         if self.table.accepts_signature(signature) {
-            let first = self.out.call(callee, args, signature);
+            let first = self.emit_call(callee, args, signature, unwind);
             return (0..signature.results.len()).map(|index| first.plus(index)).collect();
         }
         let lowered = match Lowered::new(signature, self.table) {
@@ -180,10 +188,13 @@ impl Rewriter<'_> {
             u64::from(result.size_or_offset) + u64::from(result.ty.bytes().next_power_of_two())
         };
         let size = signature.results.iter().map(end).max().unwrap_or(0);
-        let memory = lowered.returns_in_memory.then(|| self.out.stack_slot(size, 4));
+        let inherited = self.result_address.filter(|_| signature.info.tail == Tail::Required);
+        let memory = lowered
+            .returns_in_memory
+            .then(|| inherited.unwrap_or_else(|| self.out.stack_slot(size, 4)));
         let mut parts: Pieces = memory.into_iter().collect();
         self.parts_to_pass(signature.params, args, &mut parts);
-        let mut next = self.out.call(callee, &parts, lowered.borrow()).0..;
+        let mut next = self.emit_call(callee, &parts, lowered.borrow(), unwind).0..;
         let result = |result: &AbiParam| match memory {
             Some(address) => self.load(result.ty, address, result.size_or_offset, LEAF),
             None => self.assemble(result.ty, &mut |_, _| Value(next.next().unwrap_or_default())),
@@ -217,6 +228,6 @@ impl Rewriter<'_> {
             0,
         ));
         let signature = Signature { params: &params, results, info: CallInfo::default() };
-        self.call(callee, &values, signature).first().copied().unwrap_or(Value::NONE)
+        self.call(callee, &values, signature, None).first().copied().unwrap_or(Value::NONE)
     }
 }

@@ -1,5 +1,7 @@
 //! Floating-point operations in terms of their bits, of comparisons, or of a wider format.
 
+mod wide;
+
 use bisel_ir::FloatPredicate::*;
 use bisel_ir::{Inst, IntPredicate, Op, Shape as OpShape, Type, Value};
 
@@ -186,6 +188,10 @@ impl Rewriter<'_> {
                 self.convert(Op::FpTrunc, to, single, value)
             }
             Op::FpToSiSat | Op::FpToUiSat => self.saturate(op == Op::FpToSiSat, to, from, value),
+            Op::SiToFp | Op::UiToFp if from.bits() > 128 => {
+                self.wide_to_float(op == Op::SiToFp, to, from, value)
+            }
+            Op::FpToSi | Op::FpToUi if to.bits() > 128 => self.float_to_wide(to, from, value),
             Op::SiToFp | Op::UiToFp if from.bits() < 64 => {
                 self.promote(Inst::new(op, to, [value.0, from.raw(), 0]), to, word)?
             }

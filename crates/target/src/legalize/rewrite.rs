@@ -1,6 +1,8 @@
 //! Copies a function block by block, in layout order, so that operands are mapped before their uses.
 
-use bisel_ir::{Block, Builder, Edge, Function, Inst, IntPredicate, Op, Slot, Type, Value};
+use bisel_ir::{
+    Block, Builder, Edge, Function, Inst, IntPredicate, Op, Signature, Slot, Type, Value,
+};
 
 use super::table::Table;
 use super::values::{Pieces, Shape};
@@ -60,15 +62,24 @@ impl Rewriter<'_> {
                 self.buffers.map[value.index()] = self.shuffle(&inst);
                 continue;
             }
-            for word in &mut inst.words[..inst.op.arity()] {
+            let is_asm = inst.op == Op::Call && input.def(inst.arg(0)).op == Op::Asm;
+            let operands = if is_asm { 0 } else { inst.op.arity() };
+            for word in &mut inst.words[..operands] {
                 *word = self.mapped(Value(*word)).0;
             }
             if inst.op.is_terminator() {
                 self.terminator(block, inst);
             } else if inst.op == Op::Call {
-                self.original_call(value, inst);
+                let after = input.def(value.plus(1 + input.call_signature(&inst).results.len()));
+                let unwind = (after.op == Op::Invoked).then(|| input.edges(block)[1]);
+                if is_asm {
+                    self.asm_call(value, inst, unwind);
+                } else {
+                    self.original_call(value, inst, unwind);
+                }
             } else if inst.op == Op::LandingPad {
-                self.refuse("exception handling (`landingpad`)".into());
+                let first = self.out.landing_pad(input.landings[inst.immediate() as usize].clone());
+                self.buffers.map[value.index() + 1..][..2].copy_from_slice(&[first, first.plus(1)]);
             } else if inst.op != Op::Result {
                 let is_legal = self.table.is_legal(&inst, self.out.function());
                 self.buffers.map[value.index()] = if is_legal {
@@ -120,7 +131,6 @@ impl Rewriter<'_> {
             Op::SymbolAddr | Op::SlotAddr => self.constant_address(def),
             op => {
                 match (op, def.symbol().as_import()) {
-                    (Op::Asm, _) => self.refuse("inline assembly".into()),
                     (Op::Intrinsic, Some(name)) => {
                         self.refuse(format!("the intrinsic `{}`", self.input.imports[name]))
                     }
@@ -165,11 +175,32 @@ impl Rewriter<'_> {
         }
     }
 
+    /// Appends a legal call and gives its first result. With an edge of the input to `unwind` along,
+    /// the call ends its block, and what is made of its results goes in a new one.
+    pub(super) fn emit_call(
+        &mut self,
+        callee: Value,
+        args: &[Value],
+        signature: Signature,
+        unwind: Option<Edge>,
+    ) -> Value {
+        let Some(edge) = unwind else { return self.out.call(callee, args, signature) };
+        self.pass_along(edge);
+        let (first, returned) = (self.out.call(callee, args, signature), self.out.create_block());
+        self.out.invoked(returned, edge.target);
+        self.out.start_block(returned);
+        first
+    }
+
     fn terminator(&mut self, block: Block, inst: Inst) {
         let edges = self.input.edges(block);
         match inst.op {
             Op::Return => self.ret(&inst),
-            Op::Invoked => self.refuse("exception handling (`invoke`)".into()),
+            // `emit_call` has made the edge for unwinding.
+            Op::Invoked => {
+                self.pass_along(edges[0]);
+                self.out.jump(edges[0].target);
+            }
             Op::Switch if inst.ty().bits() > 64 => self.compare_in_turn(inst, edges),
             _ => {
                 edges.iter().for_each(|&edge| self.pass_along(edge));

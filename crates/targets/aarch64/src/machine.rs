@@ -5,7 +5,7 @@
 
 use bisel_emit::{Cfi, Class, Code, Features, Label, Mem, Reg, RegSet};
 use bisel_ir::{Extension, IntPredicate, Signature, Symbol, TlsModel, Type};
-use bisel_target::{Assignment, Callee, Frame, Target, VarArgs, load_number};
+use bisel_target::{Assignment, Callee, Frame, Target, VarArgs, load_number, take_word};
 
 use crate::description::reg::*;
 use crate::description::{do_int_cc, do_is_arithmetic, feature, form};
@@ -26,6 +26,8 @@ impl Target for Machine {
     const ARGUMENTS: [&[Reg]; 2] = abi::ARGUMENTS;
     const CALLEE: Reg = X9;
     const STRUCT_RETURN: Option<Reg> = None;
+    const FORWARDED: RegSet = RegSet::span(X0, X8).with(RegSet::span(V0, V7));
+    const EXCEPTION: [Reg; 2] = [X0, X1];
     const TLS_RESULT: Reg = X0;
     const RECORD_ABOVE: u32 = 16;
     const RECORD_BELOW: u32 = 0;
@@ -109,6 +111,11 @@ impl Target for Machine {
         form::and_i64_gi(code, reg, reg, -1 << log2);
     }
 
+    fn label_address(code: &mut Code, to: Reg, label: Label) {
+        let form = if code.features.has(feature::FAR) { form::adr_far_l } else { form::adr_l };
+        form(code, to, label);
+    }
+
     #[inline]
     fn jump(code: &mut Code, target: Label) {
         form::b_l(code, target);
@@ -133,9 +140,7 @@ impl Target for Machine {
     }
 
     fn jump_through(code: &mut Code, table: Label, index: Reg) {
-        (if code.features.has(feature::FAR) { form::adr_far_l } else { form::adr_l })(
-            code, X16, table,
-        );
+        Self::label_address(code, X16, table);
         form::ldrs_i32_m(code, index, Mem::indexed(X16, index, 2));
         form::add_i64_gg(code, index, index, X16);
         form::br_g(code, index);
@@ -166,6 +171,12 @@ impl Target for Machine {
         form::add_i64_gg(code, X0, X0, X1);
     }
 
+    fn stack_guard(code: &mut Code) {
+        let guard = code.import("__stack_chk_guard");
+        form::load_got_s(code, X16, guard.into());
+        Self::load(code, X16, Mem::at(X16, 0), Type::I64);
+    }
+
     fn enter(code: &mut Code, _: &Frame) {
         form::push_record(code);
         code.cfi(Cfi::Frame(SP, 16));
@@ -193,6 +204,22 @@ impl Target for Machine {
 
     fn va_start(code: &mut Code, list: Reg, varargs: &VarArgs) {
         abi::va_start(code, list, varargs);
+    }
+
+    fn va_next(code: &mut Code, to: Reg, list: Reg, class: Class) {
+        let (offset, step, end) =
+            [(Mem::at(list, 24), 8, 8), (Mem::at(list, 28), 16, 16)][class.index()];
+        let (on_stack, done) = (code.new_label(), code.new_label());
+        form::ldrs_i32_m(code, to, offset);
+        Self::branch_immediate(code, IntPredicate::Sge, to, 0, on_stack);
+        form::add_i64_gi(code, X16, to, step);
+        form::str_i32_gm(code, X16, offset);
+        form::ldr_i64_m(code, X16, Mem::at(list, end));
+        form::add_i64_gg(code, to, to, X16);
+        Self::jump(code, done);
+        code.bind(on_stack);
+        take_word::<Self>(code, to, Mem::at(list, 0));
+        code.bind(done);
     }
 }
 

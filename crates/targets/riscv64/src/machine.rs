@@ -5,7 +5,7 @@
 
 use bisel_emit::{Cfi, Class, Code, Features, Label, Mem, Reg, RegSet};
 use bisel_ir::{Extension, IntPredicate, Signature, Symbol, TlsModel, Type};
-use bisel_target::{Assignment, Callee, Frame, Target, VarArgs, load_number};
+use bisel_target::{Assignment, Callee, Frame, Target, VarArgs, load_number, take_word};
 
 use crate::description::reg::*;
 use crate::description::{do_swaps, do_test_for, feature, form};
@@ -26,6 +26,8 @@ impl Target for Machine {
     const ARGUMENTS: [&[Reg]; 2] = abi::ARGUMENTS;
     const CALLEE: Reg = T1;
     const STRUCT_RETURN: Option<Reg> = None;
+    const FORWARDED: RegSet = RegSet::span(A0, A7);
+    const EXCEPTION: [Reg; 2] = [A0, A1];
     const TLS_RESULT: Reg = A0;
     const RECORD_ABOVE: u32 = 0;
     const RECORD_BELOW: u32 = 16;
@@ -112,6 +114,10 @@ impl Target for Machine {
         form::slli_gi(code, reg, reg, log2.into());
     }
 
+    fn label_address(code: &mut Code, to: Reg, label: Label) {
+        form::lla_l(code, to, label);
+    }
+
     #[inline]
     fn jump(code: &mut Code, target: Label) {
         if code.features.has(feature::VERY_FAR) {
@@ -142,7 +148,7 @@ impl Target for Machine {
     }
 
     fn jump_through(code: &mut Code, table: Label, index: Reg) {
-        form::lla_l(code, T6, table);
+        Self::label_address(code, T6, table);
         form::slli_gi(code, index, index, 2);
         form::add_gg(code, index, index, T6);
         form::lw_m(code, index, Mem::at(index, 0));
@@ -170,6 +176,12 @@ impl Target for Machine {
             }
         }
         form::add_gg(code, A0, A0, TP);
+    }
+
+    fn stack_guard(code: &mut Code) {
+        let guard = code.import("__stack_chk_guard");
+        form::load_got_s(code, T6, guard.into());
+        Self::load(code, T6, Mem::at(T6, 0), Type::I64);
     }
 
     fn enter(code: &mut Code, frame: &Frame) {
@@ -206,5 +218,9 @@ impl Target for Machine {
 
     fn va_start(code: &mut Code, list: Reg, varargs: &VarArgs) {
         abi::va_start(code, list, varargs);
+    }
+
+    fn va_next(code: &mut Code, to: Reg, list: Reg, _: Class) {
+        take_word::<Self>(code, to, Mem::at(list, 0));
     }
 }

@@ -2,7 +2,7 @@
 
 use bisel_emit::{Cfi, Class, Code, Features, Label, Mem, Reg, RegSet};
 use bisel_ir::{Extension, IntPredicate, Signature, Symbol, TlsModel, Type};
-use bisel_target::{Assignment, Callee, Frame, Target, VarArgs};
+use bisel_target::{Assignment, Callee, Frame, Target, VarArgs, take_word};
 
 use crate::description::reg::*;
 use crate::description::{do_int_cc, form};
@@ -21,6 +21,9 @@ impl Target for Machine {
         Self::CALLEE_SAVED.with(RegSet::span(R8, R10)).with(RegSet::span(XMM6, XMM14));
     const ARGUMENTS: [&[Reg]; 2] = [abi::INT_ARGUMENTS, abi::FLOAT_ARGUMENTS];
     const STRUCT_RETURN: Option<Reg> = Some(RAX);
+    const FORWARDED: RegSet =
+        RegSet::of(abi::INT_ARGUMENTS).with(RegSet::of(abi::FLOAT_ARGUMENTS)).with(RAX.set());
+    const EXCEPTION: [Reg; 2] = [RAX, RDX];
     const TLS_RESULT: Reg = RAX;
     const RECORD_ABOVE: u32 = 16;
     const RECORD_BELOW: u32 = 0;
@@ -119,6 +122,10 @@ impl Target for Machine {
         form::shl_i64_gi(code, reg, log2.into());
     }
 
+    fn label_address(code: &mut Code, to: Reg, label: Label) {
+        form::lea_i64_m(code, to, Mem::label(label));
+    }
+
     #[inline]
     fn jump(code: &mut Code, target: Label) {
         form::jmp_l(code, target);
@@ -143,7 +150,7 @@ impl Target for Machine {
     }
 
     fn jump_through(code: &mut Code, table: Label, index: Reg) {
-        form::lea_i64_m(code, R11, Mem::label(table));
+        Self::label_address(code, R11, table);
         form::movsx_i64_i32_m(code, index, Mem::indexed(R11, index, 2));
         form::add_i64_gg(code, index, R11);
         form::jmp_g(code, index);
@@ -181,6 +188,10 @@ impl Target for Machine {
         }
     }
 
+    fn stack_guard(code: &mut Code) {
+        form::stack_guard(code, R11);
+    }
+
     fn enter(code: &mut Code, _: &Frame) {
         form::push_g(code, RBP);
         code.cfi(Cfi::Frame(RSP, 16));
@@ -204,5 +215,20 @@ impl Target for Machine {
 
     fn va_start(code: &mut Code, list: Reg, varargs: &VarArgs) {
         abi::va_start(code, list, varargs);
+    }
+
+    fn va_next(code: &mut Code, to: Reg, list: Reg, class: Class) {
+        let (offset, step, end) =
+            [(Mem::at(list, 0), 8, 48), (Mem::at(list, 4), 16, 176)][class.index()];
+        let (on_stack, done) = (code.new_label(), code.new_label());
+        form::mov_i32_m(code, to, offset);
+        Self::branch_immediate(code, IntPredicate::Uge, to, end, on_stack);
+        form::lea_i32_m(code, R11, Mem::at(to, step));
+        form::mov_i32_mg(code, offset, R11);
+        form::add_i64_gm(code, to, Mem::at(list, 16));
+        Self::jump(code, done);
+        code.bind(on_stack);
+        take_word::<Self>(code, to, Mem::at(list, 8));
+        code.bind(done);
     }
 }

@@ -6,7 +6,7 @@ use bisel_ir::{InlineAsm, Landing, Tail};
 
 use super::Body;
 use crate::constants::ConstId;
-use crate::error::{Res, excerpt, unsupported};
+use crate::error::{Res, excerpt, fail, unsupported};
 use crate::intrinsics::Intrinsic;
 use crate::lower::{Call, Callee, Val};
 use crate::text::GLOBAL;
@@ -35,8 +35,8 @@ impl<'a> Parser<'a, Body<'_, 'a>> {
         self.scope.reader.attributes.clear();
         self.scope.reader.attributes.push(0, result_attributes);
         self.scope.reader.operands.clear();
-        if self.parameters(Self::argument)? {
-            return unsupported("`musttail` of a variadic function");
+        if self.parameters(Self::argument)? && tail != Some(Tail::Required) {
+            fail!("only a `musttail` call can pass on `...`");
         }
         self.scope.reader.attributes.function = self.attributes()?;
 
@@ -52,7 +52,7 @@ impl<'a> Parser<'a, Body<'_, 'a>> {
             Written::Asm(asm) => lower.asm_callee(asm.clone())?,
             Written::Intrinsic(name) => {
                 let intrinsic = Intrinsic::resolve(name, ty, lower.types());
-                Callee::Intrinsic(intrinsic.unwrap_or(Intrinsic::Refused), name)
+                Callee::Intrinsic(intrinsic.unwrap_or(Intrinsic::Other), name)
             }
         };
         if self.lexer.peek() == b'[' && callee.is_ignored() {
