@@ -67,6 +67,11 @@ impl<'f> Builder<'f> {
         &mut self.function.slots[slot.index()]
     }
 
+    #[inline]
+    pub fn debug(&mut self) -> &mut crate::debug::Body {
+        &mut self.function.debug
+    }
+
     /// What has been built so far. Layout, counts and edge arguments are not there yet.
     #[inline]
     pub fn function(&self) -> &Function {

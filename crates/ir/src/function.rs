@@ -112,6 +112,7 @@ pub struct Function {
     pub landings: Vec<Landing>,
     /// A landing pad's selector is 1 for the first of these types, 2 for the second, and so on.
     pub selector_types: Vec<Option<Symbol>>,
+    pub debug: crate::debug::Body,
     pub(crate) insts: Vec<Inst>,
     pub(crate) constants: Vec<Inst>,
     pub(crate) use_counts: Vec<u32>,
@@ -134,6 +135,7 @@ impl Function {
         self.imports.clear();
         self.labels.clear();
         self.asms.clear();
+        self.debug.clear();
         self.landings.clear();
         self.selector_types.clear();
         self.insts.clear();

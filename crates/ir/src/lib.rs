@@ -7,6 +7,7 @@
 //! and an aggregate is one value per leaf. Blocks take parameters in place of phis.
 
 mod builder;
+pub mod debug;
 mod dominators;
 mod entity;
 mod finish;

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::{Symbol, Type};
+use crate::{Symbol, Type, debug};
 
 /// A string in the module's pool; see [`Module::name`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -201,6 +201,9 @@ pub struct Module {
     /// `pic` say something.
     pub has_flags: bool,
     pub symbols: Vec<SymbolData>,
+    /// The module has debug information if it has a unit.
+    pub unit: Option<debug::Unit>,
+    pub nodes: debug::Nodes,
     pub comdats: Vec<Comdat>,
     pub cpus: Vec<Cpu>,
     pub data: Vec<u8>,
@@ -223,6 +226,8 @@ impl Module {
             pie: false,
             has_flags: false,
             symbols: Vec::new(),
+            unit: None,
+            nodes: debug::Nodes::default(),
             comdats: Vec::new(),
             cpus: vec![Cpu::default()],
             data: Vec::new(),

@@ -311,6 +311,12 @@ operations! {
     ReturnAddress "return_address" Nullary Int PURE;
     /// This thread's address of the symbol in the immediate.
     TlsAddress "tls_address" Nullary Int PURE;
+    ThreadPointer "thread_pointer" Nullary Int PURE;
+    CycleCounter "cycle_counter" Nullary Int EFFECT;
+    /// Numbered as by C's `FLT_ROUNDS`.
+    RoundingMode "rounding_mode" Nullary Int EFFECT;
+    /// Makes the function keep every callee-saved register in its frame, where a collector finds it.
+    SaveRegisters "save_registers" Nullary None EFFECT;
     VaStart "va_start" Effect Int EFFECT;
     /// Takes the next argument from the list at the address.
     VaArg "va_arg" Load Any EFFECT;
@@ -397,7 +403,7 @@ impl Op {
         use Op::*;
         matches!(self, Param | Result | Freeze | Call | Alloca | StackSave | StackRestore)
             || matches!(self, FrameAddress | ReturnAddress | TlsAddress | VaStart | VaArg)
-            || matches!(self, LandingPad | Invoked | SetJump | LongJump)
+            || matches!(self, LandingPad | Invoked | SetJump | LongJump | SaveRegisters)
             || matches!(self, Jump | Switch | IndirectJump | Return | Unreachable)
     }
 

@@ -35,6 +35,7 @@ const ATTRIBUTE_GROUPS_BLOCK: u64 = 10;
 const CONSTANTS_BLOCK: u64 = 11;
 const FUNCTION_BLOCK: u64 = 12;
 const METADATA_BLOCK: u64 = 15;
+const ATTACHMENTS_BLOCK: u64 = 16;
 const TYPES_BLOCK: u64 = 17;
 const BUNDLE_TAGS_BLOCK: u64 = 21;
 const STRING_TABLE_BLOCK: u64 = 23;
@@ -151,7 +152,7 @@ impl<'a> Reader<'a> {
         let parsed = &mut self.parsed;
         let mut groups = attributes::Groups::default();
         self.later.sort_by_key(|extent| extent.id != ATTRIBUTE_GROUPS_BLOCK);
-        for extent in self.later {
+        for &extent in &self.later {
             let block = extent.open(info);
             match extent.id {
                 ATTRIBUTE_GROUPS_BLOCK => {
@@ -183,6 +184,13 @@ impl<'a> Reader<'a> {
             check_index("comdat", properties.comdat, parsed.comdats.len())?;
         }
         parsed.types.settle(self.layout).map_err(|(_, error)| error)?;
+        if parsed.needs_metadata() {
+            let (nodes, constants, types) = (&Default::default(), &parsed.constants, &parsed.types);
+            let around = metadata::Surroundings { nodes, constants, types };
+            for extent in self.later.iter().filter(|extent| extent.id == METADATA_BLOCK) {
+                around.read_module(extent.open(info), buffer, &mut parsed.metadata)?;
+            }
+        }
         Ok((self.parsed, self.bitcode))
     }
 
@@ -232,6 +240,7 @@ impl<'a> Reader<'a> {
                     convention: Convention(constants::id(first)),
                     attributes: constants::id(field(0)),
                     personality: optional(field(10)),
+                    subprogram: None,
                     body: (second == 0).then_some(self.definitions),
                     refused: extras.iter().find(|extra| field(extra.0) != 0).map(|extra| extra.1),
                 };

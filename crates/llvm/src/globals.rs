@@ -62,6 +62,8 @@ pub struct Tables {
     pub attributes: Vec<AttributeList>,
     pub globals: Vec<GlobalInfo>,
     pub definitions: Vec<Definition>,
+    /// Whether the metadata is decoded, in bodies too.
+    pub has_metadata: bool,
     /// Sorted by function.
     labels: Vec<DataLabel>,
 }
@@ -81,7 +83,12 @@ pub fn build(mut parsed: Parsed) -> Res<(Module, Tables)> {
     if module.asm.last().is_some_and(|&last| last != b'\n') {
         module.asm.push(b'\n');
     }
-    let Flags { any, pic, pie, abi } = std::mem::take(&mut parsed.flags);
+    let has_metadata = parsed.needs_metadata();
+    let Flags { any, pic, pie, abi, has_debug_info, dwarf_version, refused } =
+        std::mem::take(&mut parsed.flags);
+    if let Some(flag) = refused {
+        return unsupported(format_args!("the module flag `{}`", excerpt(flag.as_bytes())));
+    }
     (module.has_flags, module.pic, module.pie, module.abi) = (any, pic, pie, abi);
 
     let (budget, local) = (&Budget::new(MAX_DATA_STEPS), &Constants::default());
@@ -99,12 +106,22 @@ pub fn build(mut parsed: Parsed) -> Res<(Module, Tables)> {
         file_bytes: 0,
     };
     linker.run()?;
-    let Linker { module, globals, definitions, labels, .. } = linker;
+    let Linker { mut module, globals, definitions, labels, .. } = linker;
     let label = |((function, block), symbol)| DataLabel { function, block, symbol };
     let mut labels: Vec<_> = labels.into_iter().map(label).collect();
     labels.sort_unstable_by_key(|label| (label.function, label.symbol));
-    let Parsed { types, constants, attributes, .. } = parsed;
-    Ok((module, Tables { types, constants, attributes, globals, definitions, labels }))
+    let Parsed { types, constants, attributes, metadata, .. } = parsed;
+    let symbol_of = |index: u32| match globals.get(index as usize)?.target {
+        Target::Symbol(symbol) | Target::ThreadLocal(symbol) => Some(symbol),
+        _ => None,
+    };
+    let version = dwarf_version.unwrap_or(4).clamp(4, 5) as u16;
+    module.unit = metadata.unit(version, symbol_of).filter(|_| has_debug_info);
+    module.nodes = metadata.nodes;
+    Ok((
+        module,
+        Tables { types, constants, attributes, globals, definitions, has_metadata, labels },
+    ))
 }
 
 struct Linker<'a> {

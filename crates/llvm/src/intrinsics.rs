@@ -11,10 +11,13 @@
 //! | `j` `m` | any integers, and `i1`s, with the lanes of `T` |
 //! | `e` | the element of the vector `T` |
 //! | `o` | `{ T, m }` |
+//! | `?` | anything, to be checked later |
 //! | `*` | any further parameters |
 
 use bisel_ir::Op;
+use bisel_ir::debug::Relation;
 
+use crate::lower::Pair;
 use crate::types::{Class, Kind, TypeId, Types};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +42,14 @@ pub enum Intrinsic {
     ThreeWay {
         signed: bool,
     },
+    /// Binds a variable, and does nothing else.
+    Describe(Relation),
+    /// Takes a float apart, or gives two functions of it.
+    Pair(Pair),
+    FixedPoint,
+    /// One of the `experimental.constrained` family.
+    Strict,
+    ReadRegister,
     Canonicalize,
     ClearCache,
     IsClass,
@@ -89,8 +100,10 @@ fn look_up(name: &str) -> Option<(Intrinsic, &'static str)> {
     Some(match name {
         "assume" | "donothing" | "sideeffect" | "fake.use" | "va_end" | "var.annotation"
         | "lifetime.start" | "lifetime.end" | "invariant.end" | "codeview.annotation"
-        | "dbg.declare" | "dbg.value" | "dbg.assign" | "dbg.label" | "pseudoprobe"
+        | "dbg.label" | "pseudoprobe"
         | "experimental.noalias.scope.decl" => (Ignore, "v*"),
+        "dbg.declare" => (Describe(Relation::Address), "v*"),
+        "dbg.value" | "dbg.assign" => (Describe(Relation::Value), "v*"),
         "invariant.start" => (Ignore, "p*"),
         "get.dynamic.area.offset" => (Ignore, "n"),
         "allow.runtime.check" | "allow.ubsan.check"
@@ -110,6 +123,8 @@ fn look_up(name: &str) -> Option<(Intrinsic, &'static str)> {
         "ssub.with.overflow" => (Overflow(Op::Sub, Op::SSubOverflow), "oII"),
         "umul.with.overflow" => (Overflow(Op::Mul, Op::UMulOverflow), "oII"),
         "smul.with.overflow" => (Overflow(Op::Mul, Op::SMulOverflow), "oII"),
+        "smul.fix" | "umul.fix" | "sdiv.fix" | "udiv.fix" | "smul.fix.sat" | "umul.fix.sat"
+        | "sdiv.fix.sat" | "udiv.fix.sat" => (FixedPoint, "IIIw"),
         "scmp" => (ThreeWay { signed: true }, "jII"),
         "ucmp" => (ThreeWay { signed: false }, "jII"),
 
@@ -122,6 +137,10 @@ fn look_up(name: &str) -> Option<(Intrinsic, &'static str)> {
         "powi" => same_name("FFn")?,
         "ldexp" => same_name("FFj")?,
         "trunc" => (Plain(Op::FTrunc), "FF"),
+        "frexp" => (Pair(self::Pair::Frexp), "?F"),
+        "modf" => (Pair(self::Pair::Modf), "?F"),
+        "sincos" => (Pair(self::Pair::SinCos), "?F"),
+        _ if name.starts_with("experimental.constrained.") => (Strict, "*"),
         "canonicalize" => (Canonicalize, "FF"),
         "is.fpclass" => (IsClass, "mFw"),
         "fptosi.sat" => (Saturate(Op::FpToSiSat), "jF"),
@@ -157,7 +176,12 @@ fn look_up(name: &str) -> Option<(Intrinsic, &'static str)> {
 
         "va_start" => (VaStart, "vp"),
         "va_copy" => (VaCopy, "vpp"),
-        "stacksave" => (Plain(Op::StackSave), "p"),
+        "read_register" | "read_volatile_register" => (ReadRegister, "n?"),
+        "thread.pointer" => (Plain(Op::ThreadPointer), "p"),
+        "readcyclecounter" => (Plain(Op::CycleCounter), "n"),
+        "get.rounding" => (Plain(Op::RoundingMode), "w"),
+        "eh.unwind.init" => (Plain(Op::SaveRegisters), "v"),
+        "stacksave" | "stackaddress" => (Plain(Op::StackSave), "p"),
         "stackrestore" => (Plain(Op::StackRestore), "vp"),
         "frameaddress" => (Frame(Op::FrameAddress), "pw"),
         "returnaddress" => (Frame(Op::ReturnAddress), "pw"),
@@ -192,6 +216,7 @@ fn letter_fits(letter: u8, ty: TypeId, overload: TypeId, types: &Types) -> bool 
         b'F' => ty == overload && data.class == Class::Float,
         b'P' => ty == overload && data.class == Class::Pointer,
         b'A' => ty == overload && ty != TypeId::METADATA,
+        b'?' => true,
         b'v' => ty == TypeId::VOID,
         b'p' => ty == TypeId::PTR,
         b'b' => ty == TypeId::I1,

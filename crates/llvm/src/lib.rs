@@ -17,6 +17,7 @@ mod intrinsics;
 mod layout;
 mod limits;
 mod lower;
+mod metadata;
 mod opcodes;
 mod parsed;
 mod text;

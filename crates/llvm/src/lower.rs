@@ -12,8 +12,11 @@ mod arithmetic;
 mod call;
 mod constant;
 mod control;
+mod debug;
 mod intrinsic;
 mod memory;
+mod numeric;
+mod strict;
 
 use bisel_ir::{
     AbiParam, Block, BuildError, Builder, CallInfo, Dominators, Function, Module, Signature, Type,
@@ -22,7 +25,9 @@ use bisel_ir::{
 
 pub use call::{Call, Callee};
 pub use control::Phi;
+pub use debug::Described;
 pub use memory::Access;
+pub use numeric::Pair;
 
 use crate::constants::{ConstId, Constants};
 use crate::error::{Error, Res, error, fail};
@@ -40,8 +45,10 @@ pub struct Val {
 
 impl Val {
     pub const VOID: Val = Val { ty: TypeId::VOID, value: Value::NONE };
-    /// Any argument of type `metadata`.
-    pub const METADATA: Val = Val { ty: TypeId::METADATA, value: Value::NONE };
+
+    pub fn metadata(node: bisel_ir::debug::Id) -> Val {
+        Val { ty: TypeId::METADATA, value: Value(node.0) }
+    }
 }
 
 /// A basic block as its reader numbers it, densely; 0 is the first.
@@ -97,6 +104,8 @@ pub struct Lower<'a> {
     first_block: Block,
     prologue: Option<Block>,
     unwinds: bool,
+    /// A call of `llvm.dbg.*`, whose location says where the variable was inlined.
+    awaits_location: Option<Described>,
 }
 
 impl Scratch {
@@ -153,6 +162,7 @@ impl<'a> Lower<'a> {
         let signature = Signature { params, results, info };
         let mut builder = Builder::new(function, definition.symbol, module.pointer, signature);
 
+        builder.debug().nodes.reset(module.nodes.end());
         let prologue = with_prologue.then(|| builder.create_block());
         if let Some(prologue) = prologue {
             builder.jump(prologue);
@@ -172,6 +182,7 @@ impl<'a> Lower<'a> {
             first_block,
             prologue,
             unwinds: false,
+            awaits_location: None,
         })
     }
 

@@ -15,6 +15,12 @@ pub const FLOAT_BINARY: [Option<Op>; 7] = {
     [Some(FAdd), Some(FSub), Some(FMul), None, Some(FDiv), None, Some(FRem)]
 };
 
+/// By their numbers.
+pub const FLOAT_PREDICATES: [&[u8]; 16] = [
+    b"false", b"oeq", b"ogt", b"oge", b"olt", b"ole", b"one", b"ord", b"uno", b"ueq", b"ugt",
+    b"uge", b"ult", b"ule", b"une", b"true",
+];
+
 /// From code 32 on.
 pub const INT_PREDICATES: [IntPredicate; 10] = {
     use IntPredicate::*;

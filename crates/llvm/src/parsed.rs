@@ -7,6 +7,7 @@ use bisel_ir::{TlsModel, Visibility};
 
 use crate::attributes::{AttributeList, Convention};
 use crate::constants::{ConstId, Constants};
+use crate::metadata::{self, Metadata};
 use crate::types::{TypeId, Types};
 
 /// LLVM's linkages, as far as they differ for us.
@@ -39,6 +40,8 @@ pub struct FunctionHeader {
     pub personality: Option<ConstId>,
     /// An index into the reader's own list of bodies.
     pub body: Option<u32>,
+    /// Bitcode has it in the body instead.
+    pub subprogram: Option<u64>,
     /// Something that keeps the body from being compiled.
     pub refused: Option<&'static str>,
 }
@@ -97,6 +100,7 @@ pub struct Parsed<'a> {
     pub triple: Vec<u8>,
     pub asm: Vec<u8>,
     pub flags: Flags,
+    pub metadata: Metadata,
 }
 
 #[derive(Debug, Default)]
@@ -105,6 +109,17 @@ pub struct Flags {
     pub pic: bool,
     pub pie: bool,
     pub abi: Option<String>,
+    pub has_debug_info: bool,
+    pub dwarf_version: Option<i64>,
+    /// A flag that asks for what Bisel cannot do.
+    pub refused: Option<String>,
+}
+
+impl Parsed<'_> {
+    /// Whether anything needs the metadata decoded. The flags must have been read.
+    pub fn needs_metadata(&self) -> bool {
+        self.flags.has_debug_info || self.globals.iter().any(|it| metadata::is_needed_by(&it.name))
+    }
 }
 
 impl Flags {
@@ -112,13 +127,17 @@ impl Flags {
         match key {
             b"PIC Level" => self.pic = value != 0,
             b"PIE Level" => self.pie = value != 0,
-            _ => {}
+            b"Debug Info Version" => self.has_debug_info = value == 3,
+            b"Dwarf Version" => self.dwarf_version = Some(value),
+            _ => self.set_string(key, b""),
         }
     }
 
     pub fn set_string(&mut self, key: &[u8], value: &[u8]) {
         if key == b"target-abi" && !value.is_empty() {
             self.abi = Some(String::from_utf8_lossy(value).into_owned());
+        } else if key.starts_with(b"stack-protector-guard") {
+            self.refused = Some(String::from_utf8_lossy(key).into_owned());
         }
     }
 }

@@ -8,6 +8,7 @@ mod constant;
 mod flags;
 mod global;
 mod lexer;
+mod metadata;
 mod number;
 mod parser;
 mod skip;
@@ -115,6 +116,7 @@ pub struct Text<'a> {
     globals: Names<'a, ConstId>,
     groups: FxHashMap<u64, Attributes>,
     bodies: Vec<BodyPlace>,
+    nodes: metadata::Numbers,
     /// The blocks that initialisers take the addresses of, by their numbers.
     blocks: Vec<(Name<'a>, Range<usize>)>,
 }
@@ -143,6 +145,8 @@ struct TopLevel<'a> {
     /// Attribute lists, each with a group that it is still to get.
     pending_groups: Vec<(usize, u64)>,
     flags: flags::Finder,
+    /// Variables by their index, each with the number of a `!dbg` node.
+    attachments: Vec<(u32, u64)>,
 }
 
 /// The number of a key among those seen so far. `add` is called if it is new.
@@ -204,7 +208,16 @@ pub fn read(input: &[u8]) -> Res<((Module, Tables), Text<'_>)> {
 
 impl<'a> TopLevel<'a> {
     fn finish(self) -> Res<((Module, Tables), Text<'a>)> {
-        let TopLevel { mut parsed, mut text, layout, comdats, pending_groups, flags, .. } = self;
+        let TopLevel {
+            mut parsed,
+            mut text,
+            layout,
+            comdats,
+            pending_groups,
+            mut flags,
+            attachments,
+            ..
+        } = self;
         text.types.check_defined(TYPE)?;
         text.globals.check_defined(GLOBAL)?;
         comdats.check_defined(COMDAT)?;
@@ -217,6 +230,11 @@ impl<'a> TopLevel<'a> {
             *own = own.or(text.groups.get(&id).copied().unwrap_or_default());
         }
         flags.read(text.input, &mut parsed.flags)?;
+        if parsed.needs_metadata() {
+            text.nodes = flags.parse_all(text.input, &mut parsed.metadata)?;
+            let attach = |(global, number)| Some((global, *text.nodes.get(&number)?));
+            parsed.metadata.attachments = attachments.into_iter().filter_map(attach).collect();
+        }
 
         // Bodies spell their constants out, so of the module's they need only the globals.
         let (module, mut tables) = globals::build(parsed)?;

@@ -19,6 +19,7 @@ impl<T: Target> Lowering<'_, T> {
                 );
                 self.settle(value, reg);
             }
+            Op::SaveRegisters => self.touched |= T::CALLEE_SAVED,
             Op::StackSave => self.define_as_sum(value, T::STACK_POINTER, 0),
             Op::StackRestore => {
                 let reg = self.read(inst.arg(0), Class::INT);

@@ -4,12 +4,14 @@
 //! function when it first uses them and forgotten one by one afterwards, so a function never costs
 //! time in proportion to its module. Uses of values that come later are settled at the end.
 
+mod debug;
 mod instruction;
 
+use bisel_ir::debug::Location;
 use bisel_ir::{Block, Type, Value};
 
 use super::stream::{self, Buffer, Entry, Extent, Operands};
-use super::{Bitcode, CONSTANTS_BLOCK, constants};
+use super::{ATTACHMENTS_BLOCK, Bitcode, CONSTANTS_BLOCK, METADATA_BLOCK, constants};
 use crate::constants::{Constant, Form};
 use crate::error::{Res, fail};
 use crate::lower::{Job, Label, Lower, Outcome, Phi, Scratch, Val};
@@ -57,6 +59,9 @@ struct Body<'a> {
     bundle: Option<u64>,
     current: Label,
     block_count: u32,
+    /// The first value of the latest instruction, and the latest location.
+    latest: Value,
+    location: Location,
 }
 
 impl BodyReader {
@@ -68,7 +73,16 @@ impl BodyReader {
         lists.late_incoming.clear();
         let block = bitcode.bodies[job.definition.body].open(&bitcode.info);
         let lower = Lower::new(job, &mut lists.values)?;
-        let mut body = Body { lower, bitcode, lists, bundle: None, current: 0, block_count: 0 };
+        let mut body = Body {
+            lower,
+            bitcode,
+            lists,
+            bundle: None,
+            current: 0,
+            block_count: 0,
+            latest: Value(0),
+            location: Location::default(),
+        };
         body.run(block, &mut self.buffer)?;
         body.finish()
     }
@@ -85,6 +99,11 @@ impl<'a> Body<'a> {
                 }
                 Entry::End => fail!("a block has no terminator"),
             };
+            if debug::is_annotation(code) {
+                self.annotation(code, operands)?;
+                continue;
+            }
+            self.latest = self.lower.next_value();
             if code == DECLARE_BLOCKS {
                 self.declare_blocks(operands, block.bits_left())?;
             } else if self.instruction(code, operands)? == Flow::Ends {
@@ -95,10 +114,21 @@ impl<'a> Body<'a> {
                 self.lower.start_block(self.current)?;
             }
         }
-        block.for_each(buffer, |code, _| match instruction::is_annotation(code) {
-            true => Ok(()),
-            false => fail!("an instruction follows the last block"),
-        })
+        loop {
+            match block.next(buffer)? {
+                Entry::End => return Ok(()),
+                Entry::Block(extent)
+                    if extent.id == ATTACHMENTS_BLOCK && self.lower.has_debug_info() =>
+                {
+                    self.attachments(extent.open(&self.bitcode.info), buffer)?;
+                }
+                Entry::Block(_) => {}
+                Entry::Record(code, operands) if debug::is_annotation(code) => {
+                    self.annotation(code, Operands(operands))?
+                }
+                Entry::Record(..) => fail!("an instruction follows the last block"),
+            }
+        }
     }
 
     fn declare_blocks(&mut self, mut operands: Operands, bits_left: u64) -> Res<()> {
@@ -113,7 +143,9 @@ impl<'a> Body<'a> {
 
     #[inline(never)]
     fn nested_block(&mut self, extent: Extent<'a>, buffer: &mut Buffer) -> Res<()> {
-        if extent.id != CONSTANTS_BLOCK {
+        if extent.id == METADATA_BLOCK && self.lower.tables.has_metadata {
+            return self.metadata(extent.open(&self.bitcode.info), buffer);
+        } else if extent.id != CONSTANTS_BLOCK {
             return Ok(());
         }
         let Scratch { types, constants: pool, .. } = &mut *self.lower.scratch;

@@ -3,6 +3,10 @@
 //! Metadata is numbered strings first, then record by record. A large block has an index of the
 //! records' positions, and then only the few records that the flags need are decoded.
 
+mod nodes;
+
+pub use nodes::{DEBUG, Surroundings, id, required_id};
+
 use super::bits::Bits;
 use super::constants;
 use super::stream::{Block, Buffer, Entry, Operands, string};
@@ -71,7 +75,10 @@ impl Metadata<'_> {
                 Entry::Record(code, operands) => (code, Operands(operands)),
             };
             match code {
-                STRINGS => self.split_strings(operands.array()?)?,
+                STRINGS => {
+                    let blob = std::mem::take(&mut self.block.blob);
+                    split_strings(blob, operands.array()?, |text| self.strings.push(text))?;
+                }
                 INDEX_OFFSET => {
                     let [low, high] = operands.array()?;
                     indexed_from = self.block.position();
@@ -89,21 +96,6 @@ impl Metadata<'_> {
         }
     }
 
-    /// The blob holds the lengths, and from `offset` on the characters.
-    fn split_strings(&mut self, [count, offset]: [u64; 2]) -> Res<()> {
-        let malformed = || error!("the strings of the metadata are malformed");
-        let blob = std::mem::take(&mut self.block.blob);
-        let (lengths, mut text) = blob.split_at_checked(offset as usize).ok_or_else(malformed)?;
-        if count > lengths.len() as u64 * 8 / 6 {
-            return Err(malformed());
-        }
-        let mut lengths = Bits { data: lengths, position: 0 };
-        for _ in 0..count {
-            self.strings.push(text.split_off(..lengths.vbr6() as usize).ok_or_else(malformed)?);
-        }
-        Ok(())
-    }
-
     fn record<'r>(&mut self, id: u64, buffer: &'r mut Buffer) -> Res<Option<(u64, &'r [u64])>> {
         let index = (id as usize).wrapping_sub(self.strings.len());
         let Some(&position) = self.positions.get(index) else { return Ok(None) };
@@ -113,4 +105,22 @@ impl Metadata<'_> {
             _ => None,
         })
     }
+}
+
+/// The blob holds the lengths, and from `offset` on the characters.
+fn split_strings<'a>(
+    blob: &'a [u8],
+    [count, offset]: [u64; 2],
+    mut take: impl FnMut(&'a [u8]),
+) -> Res<()> {
+    let malformed = || error!("the strings of the metadata are malformed");
+    let (lengths, mut text) = blob.split_at_checked(offset as usize).ok_or_else(malformed)?;
+    if count > lengths.len() as u64 * 8 / 6 {
+        return Err(malformed());
+    }
+    let mut lengths = Bits { data: lengths, position: 0 };
+    for _ in 0..count {
+        take(text.split_off(..lengths.vbr6() as usize).ok_or_else(malformed)?);
+    }
+    Ok(())
 }

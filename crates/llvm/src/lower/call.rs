@@ -19,6 +19,16 @@ pub enum Callee<'a> {
 }
 
 impl Callee<'_> {
+    /// What the call says about a variable, if it is one of `llvm.dbg.*`.
+    #[inline]
+    pub fn relation(&self) -> Option<bisel_ir::debug::Relation> {
+        if let Callee::Intrinsic(Intrinsic::Describe(relation), _) = self {
+            Some(*relation)
+        } else {
+            None
+        }
+    }
+
     /// Whether operand bundles make no difference, since the call is dropped.
     pub fn is_ignored(&self) -> bool {
         matches!(self, Callee::Intrinsic(Intrinsic::Ignore, _))

@@ -27,6 +27,28 @@ impl Lower<'_> {
         let value = match intrinsic {
             Intrinsic::Ignore if result == TypeId::VOID => Value::NONE,
             Intrinsic::Ignore => self.builder.zero(to),
+            Intrinsic::Describe(_) => Value::NONE,
+            Intrinsic::Pair(kind) => return self.pair(kind, args[0], result),
+            Intrinsic::Strict => return self.strict(name, call, result),
+            Intrinsic::FixedPoint => {
+                let scale = immediate(self, 2)? as u32;
+                self.fixed_point(&name[b"llvm.".len()..], to, [arg(0), arg(1)], scale)?
+            }
+            Intrinsic::ReadRegister => {
+                let op = match self.text_of(args[0]) {
+                    b"sp" | b"rsp" => Op::StackSave,
+                    b"fp" | b"rbp" | b"x29" => Op::FrameAddress,
+                    b"tp" => Op::ThreadPointer,
+                    other => {
+                        return unsupported(format_args!(
+                            "reading the register `{}`",
+                            excerpt(other)
+                        ));
+                    }
+                };
+                let whole = self.builder.push(op, pointer, [0; 3]);
+                self.builder.resize(to, pointer, whole, false)
+            }
             Intrinsic::Identity => arg(0),
             Intrinsic::True => self.builder.int(to, 1),
             Intrinsic::Plain(op) if op.shape() == Shape::Scale => {

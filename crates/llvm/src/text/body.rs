@@ -4,11 +4,13 @@
 //! uses of values that come later are settled at the end.
 
 mod call;
+mod debug;
 mod instruction;
 mod locals;
 
 use std::ops::Range;
 
+use bisel_ir::debug::Location;
 use bisel_ir::{Block, Type, Value};
 
 use self::locals::Locals;
@@ -55,6 +57,9 @@ struct Body<'l, 'a> {
     lower: Lower<'l>,
     text: &'a Text<'a>,
     reader: &'l mut BodyReader<'a>,
+    /// Those of the instruction at hand: its location, and the value in a `metadata` argument.
+    location: Option<Location>,
+    wrapped: Value,
 }
 
 impl<'a> BodyReader<'a> {
@@ -78,9 +83,15 @@ impl<'a> BodyReader<'a> {
         self.early_uses.clear();
         self.operands.clear();
         self.origins.iter_mut().for_each(Vec::clear);
-        let lower = Lower::new(job, &mut self.operands)?;
+        let subprogram =
+            job.definition.header.subprogram.and_then(|number| text.nodes.get(&number));
+        let mut lower = Lower::new(job, &mut self.operands)?;
+        lower.describe_as(subprogram.copied().unwrap_or_default());
         let lexer = Lexer::new(text.input, place.parameters);
-        let mut parser = Parser { lexer, scope: Body { lower, text, reader: self } };
+        let mut parser = Parser {
+            lexer,
+            scope: Body { lower, text, reader: self, location: None, wrapped: Value::NONE },
+        };
         parser.name_arguments()?;
         parser.lexer.advance_to(place.body.start + 1);
         parser.blocks()?;
@@ -230,8 +241,7 @@ impl<'a> Parser<'a, Body<'_, 'a>> {
                 Some(name)
             }
             b'#' if self.lexer.input[start..].starts_with(b"#dbg_") => {
-                self.lexer.advance_to(self.lexer.word_end(start + 1));
-                return self.lexer.skip_group().map(|()| false);
+                return self.debug_record().map(|()| false);
             }
             _ => None,
         };
@@ -239,6 +249,9 @@ impl<'a> Parser<'a, Body<'_, 'a>> {
         let (result, ends_block) = self.instruction()?;
         if self.comma()? {
             return Err(self.lexer.expected("metadata"));
+        }
+        if let Some(location) = self.scope.location.take() {
+            self.scope.lower.locate(first, location);
         }
         if let Some(origins) = &mut self.scope.reader.origins {
             origins.push((first, self.lexer.since(start)));
@@ -258,7 +271,7 @@ impl<'a> Parser<'a, Body<'_, 'a>> {
             if self.lexer.peek() != b'!' {
                 return Ok(true);
             }
-            self.lexer.skip_attachment()?;
+            self.attachment()?;
         }
         Ok(false)
     }

@@ -1,9 +1,12 @@
-//! Steps over the metadata at the top level, and finds the module flags in it.
+//! Steps over the metadata at the top level, and notes where its nodes and the module flags are.
 
+use bisel_ir::debug::Node;
 use rustc_hash::FxHashMap;
 
 use super::lexer::Lexer;
+use super::metadata::{NodeParser, Numbers};
 use crate::error::Res;
+use crate::metadata::Metadata;
 use crate::parsed::Flags;
 
 #[derive(Debug, Default)]
@@ -12,6 +15,10 @@ pub struct Finder {
     listed: Vec<u64>,
     /// For each node that starts as a flag does, where its key is.
     candidates: FxHashMap<u64, usize>,
+    /// Each numbered node, and where it starts.
+    definitions: Vec<(u64, usize)>,
+    /// The numbers of the nodes in `llvm.dbg.cu`.
+    units: Vec<u64>,
 }
 
 impl Finder {
@@ -19,17 +26,23 @@ impl Finder {
     pub fn metadata(&mut self, lexer: &mut Lexer) -> Res<()> {
         let start = lexer.position;
         lexer.skip_metadata()?;
-        let is_list = &lexer.input[lexer.since(start)] == b"!llvm.module.flags";
+        let list = match &lexer.input[lexer.since(start)] {
+            b"!llvm.module.flags" => Some(&mut self.listed),
+            b"!llvm.dbg.cu" => Some(&mut self.units),
+            _ => None,
+        };
         lexer.expect(b'=')?;
         lexer.eat_word(b"distinct");
+        self.definitions
+            .extend(lexer.digits(start + 1).map(|(number, _)| (number, lexer.position)));
         let mut node = lexer.clone();
         lexer.skip_metadata()?;
         if !(node.eat(b'!') && node.eat(b'{')) {
             return Ok(());
         }
-        if is_list {
+        if let Some(list) = list {
             while node.eat(b'!') {
-                self.listed.push(node.unsigned()?);
+                list.push(node.unsigned()?);
                 node.eat(b',');
             }
         } else if node.eat_word(b"i32")
@@ -44,7 +57,23 @@ impl Finder {
         Ok(())
     }
 
-    pub fn read(mut self, input: &[u8], flags: &mut Flags) -> Res<()> {
+    pub fn parse_all(self, input: &[u8], into: &mut Metadata) -> Res<Numbers> {
+        let nodes = &mut into.nodes;
+        let numbers: Numbers =
+            self.definitions.iter().map(|it| (it.0, nodes.push(Node::None))).collect();
+        let lexer = &mut Lexer::new(input, 0);
+        let mut parser =
+            NodeParser { lexer, nodes, numbers: &numbers, strings: FxHashMap::default() };
+        for (number, start) in self.definitions {
+            parser.lexer.advance_to(start);
+            let node = parser.node(0).map_err(|error| error.at(parser.lexer.since(start)))?;
+            parser.nodes.set(numbers[&number], node);
+        }
+        into.units = self.units.iter().filter_map(|number| numbers.get(number).copied()).collect();
+        Ok(numbers)
+    }
+
+    pub fn read(&mut self, input: &[u8], flags: &mut Flags) -> Res<()> {
         flags.any = !self.listed.is_empty();
         for position in self.listed.iter().filter_map(|number| self.candidates.remove(number)) {
             let mut node = Lexer::new(input, position);

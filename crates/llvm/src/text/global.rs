@@ -147,7 +147,10 @@ impl<'a> Parser<'a, TopLevel<'a>> {
         while self.lexer.eat(b',') {
             let word = self.lexer.peek_word();
             if self.lexer.peek() == b'!' {
-                self.lexer.skip_attachment()?;
+                let index = self.scope.parsed.globals.len() as u32;
+                self.scope
+                    .attachments
+                    .extend(self.lexer.debug_attachment()?.map(|node| (index, node)));
             } else if word.starts_with(b"no_sanitize_") || word.starts_with(b"sanitize_") {
                 self.lexer.take(word);
             } else if !self.placement(&name.0, &mut properties)? {
@@ -195,7 +198,7 @@ impl<'a> Parser<'a, TopLevel<'a>> {
 
         if has_body {
             while self.lexer.peek() == b'!' {
-                self.lexer.skip_attachment()?;
+                header.subprogram = self.lexer.debug_attachment()?.or(header.subprogram);
             }
             let (start, bodies) = (self.lexer.position, &mut self.scope.text.bodies);
             self.lexer.skip_body()?;

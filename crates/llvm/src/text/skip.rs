@@ -76,6 +76,15 @@ impl Lexer<'_> {
         self.skip_metadata()
     }
 
+    /// Steps over an attachment, and gives the number of its node if it is `!dbg !N`.
+    pub fn debug_attachment(&mut self) -> Res<Option<u64>> {
+        if !self.eat_word(b"!dbg") {
+            return self.skip_attachment().map(|()| None);
+        }
+        let number = self.digits(self.position + 1).map(|digits| digits.0);
+        self.skip_metadata().map(|()| number)
+    }
+
     /// Steps over what follows `uselistorder` or `uselistorder_bb`.
     pub fn skip_use_list_order(&mut self) -> Res<()> {
         loop {

@@ -203,14 +203,15 @@ impl Rewriter<'_> {
             }
             Op::FpToUi if to == word && self.table.allows(Op::FpToSi, to, from) => {
                 let limit = self.power_of_two(from, 63, false);
-                let (small, lowered) = (
-                    self.convert(Op::FpToSi, to, from, value),
-                    self.binary(Op::FSub, from, value, limit),
-                );
-                let large = self.convert(Op::FpToSi, to, from, lowered);
-                let (large, is_large) =
-                    (self.with(Op::Xor, to, large, i64::MIN), self.fcmp(Oge, from, value, limit));
-                self.select(to, is_large, large, small)
+                // Only a large number is lowered, so that no exception flag is raised in vain.
+                let (is_large, zero) =
+                    (self.fcmp(Oge, from, value, limit), self.constant(from, &[]));
+                let excess = self.select(from, is_large, limit, zero);
+                let lowered = self.binary(Op::FSub, from, value, excess);
+                let low_bits = self.convert(Op::FpToSi, to, from, lowered);
+                let top_bit = self.resize(to, Type::I1, is_large, false);
+                let top_bit = self.with(Op::Shl, to, top_bit, 63);
+                self.binary(Op::Xor, to, low_bits, top_bit)
             }
             _ => return None,
         })

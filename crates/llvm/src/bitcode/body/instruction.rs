@@ -8,6 +8,7 @@ use bisel_ir::{FloatPredicate, Landing, Ordering, Tail};
 use super::{Body, Flow, Reference};
 use crate::attributes::Convention;
 use crate::bitcode::constants::id;
+use crate::bitcode::metadata::required_id;
 use crate::bitcode::stream::{Operands, alignment, signed};
 use crate::error::{Res, excerpt, fail, unsupported};
 use crate::lower::{Access, Call, Callee, Val};
@@ -33,9 +34,7 @@ const INSERT_VALUE: u64 = 27;
 const COMPARE: u64 = 28;
 const SELECT: u64 = 29;
 const INDIRECT_BRANCH: u64 = 31;
-const SAME_LOCATION: u64 = 33;
 const CALL: u64 = 34;
-const LOCATION: u64 = 35;
 const FENCE: u64 = 36;
 const RESUME: u64 = 39;
 const ATOMIC_LOAD: u64 = 41;
@@ -51,14 +50,6 @@ const UNARY: u64 = 56;
 const CALL_BRANCH: u64 = 57;
 const FREEZE: u64 = 58;
 const ATOMIC_UPDATE: u64 = 59;
-const BLOCK_ADDRESS_USERS: u64 = 60;
-const LAST_DEBUG_RECORD: u64 = 66;
-
-/// Whether the record only says something about the instructions around it.
-#[inline]
-pub fn is_annotation(code: u64) -> bool {
-    matches!(code, SAME_LOCATION | LOCATION | BLOCK_ADDRESS_USERS..=LAST_DEBUG_RECORD)
-}
 
 #[inline(always)]
 fn access(align: u64, volatile: u64) -> Res<Access> {
@@ -120,7 +111,6 @@ impl<'a> Body<'a> {
                 result => result,
             },
             PHI => self.phi(*operands)?,
-            _ if is_annotation(code) => return Ok(Flow::Continues),
             _ => return self.rare_instruction(code, *operands),
         };
         Ok(self.define(result))
@@ -217,7 +207,9 @@ impl<'a> Body<'a> {
         self.lists.operands.clear();
         for param in tables.types.members(ty) {
             let arg = match param.ty {
-                TypeId::METADATA => operands.next().map(|_| Val::METADATA)?,
+                TypeId::METADATA => {
+                    Val::metadata(required_id(self.relative(operands.next()?).into()))
+                }
                 ty => self.operand_of(operands, ty)?,
             };
             self.lists.operands.push(arg);
@@ -230,6 +222,9 @@ impl<'a> Body<'a> {
         if let Some(tag) = self.bundle.take().filter(|_| !callee.is_ignored()) {
             let tag = self.bitcode.bundle_tags.get(tag as usize).map_or(&[][..], Vec::as_slice);
             return unsupported(format_args!("the operand bundle `{}`", excerpt(tag)));
+        }
+        if let Some(relation) = callee.relation() {
+            self.binding_call(relation);
         }
         self.lower.call(&Call {
             callee,

@@ -61,6 +61,10 @@ impl<'a> Parser<'a, Body<'_, 'a>> {
             let tag = excerpt(&self.lexer.string()?);
             return unsupported(format_args!("the operand bundle `{tag}`"));
         }
+        if let Some(relation) = callee.relation() {
+            self.binding_call(relation);
+        }
+        let Body { lower, reader, .. } = &mut self.scope;
         lower.call(&Call {
             callee,
             ty,
@@ -102,7 +106,7 @@ impl<'a> Parser<'a, Body<'_, 'a>> {
     fn argument(&mut self) -> Res<()> {
         let ty = self.ty()?;
         let value = if ty == TypeId::METADATA {
-            self.lexer.skip_item().map(|()| Val::METADATA)?
+            self.metadata_argument()?
         } else {
             let (attributes, reader) = (self.attributes()?, &mut *self.scope.reader);
             reader.attributes.push(reader.operands.len() as u32 + 1, attributes);

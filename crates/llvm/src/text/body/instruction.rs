@@ -6,15 +6,9 @@ use super::Body;
 use crate::error::{Res, error, excerpt, unsupported};
 use crate::layout::align_log2;
 use crate::lower::{Access, Val};
-use crate::opcodes::{Cast, ORDERINGS, UPDATES};
+use crate::opcodes::{Cast, FLOAT_PREDICATES, ORDERINGS, UPDATES};
 use crate::text::parser::Parser;
 use crate::types::TypeId;
-
-/// By their numbers.
-const FLOAT_PREDICATES: [&[u8]; 16] = [
-    b"false", b"oeq", b"ogt", b"oge", b"olt", b"ole", b"one", b"ord", b"uno", b"ueq", b"ugt",
-    b"uge", b"ult", b"ule", b"une", b"true",
-];
 
 fn int_predicate(word: &[u8]) -> Option<IntPredicate> {
     Some(match word {
