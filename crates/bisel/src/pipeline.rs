@@ -7,7 +7,7 @@ use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
-use bisel_emit::{Batch, Output, SectionOptions};
+use bisel_emit::{Batch, Output, SectionOptions, Source, Unit, link, to_bytes, to_text};
 use bisel_ir::{Function, Module};
 use bisel_llvm::Bodies;
 use bisel_target::legalize::Legalizer;
@@ -27,9 +27,12 @@ const STACK_SIZE: usize = 8 << 20;
 /// Nothing is written unless the whole module has compiled.
 pub fn compile(input: &[u8], options: &Options, output: &mut dyn Write) -> Result<Timings, Error> {
     let mut watch = Stopwatch::start(options.time_passes);
-    let (module, bodies) = bisel_llvm::read(input).map_err(|error| from_reader(error, input))?;
+    let (mut module, bodies) =
+        bisel_llvm::read(input).map_err(|error| from_reader(error, input))?;
     let target = Target::choose(&module, options)?;
-    let linking = Linking::new(&module, target.relocation_model);
+    let platform = target.backend.platform;
+    let module_asm = assemble_module(&module, &target)?;
+    let linking = Linking::new(&module, platform, target.relocation_model);
     watch.lap(Phase::Tables);
     let mut timings = watch.timings;
 
@@ -47,12 +50,20 @@ pub fn compile(input: &[u8], options: &Options, output: &mut dyn Write) -> Resul
     let batches = job.run(&mut timings)?;
 
     let mut watch = Stopwatch::start(options.time_passes);
-    let functions = Output::merge(&batches, target.features(0)?);
+    let mut functions = Output::merge(&batches, target.features(0)?);
+    let own = module_asm.iter().map(|(unit, _)| (None, unit));
+    let mut units = own.chain(Output::inline_units(&batches)).peekable();
+    if options.file_type == FileType::Object {
+        functions.units = link(&mut module, units).map_err(Error::new)?;
+    } else if units.peek().is_some() {
+        // In a listing the assembly speaks for itself, so the module must stay as it is.
+        functions.units = link(&mut module.clone(), units).map_err(Error::new)?;
+        functions.module_listing.extend(module_asm.iter().flat_map(|(_, text)| to_bytes(text)));
+    }
     let sections = SectionOptions {
         function_sections: options.function_sections,
         data_sections: options.data_sections,
     };
-    let platform = target.backend.platform;
     let written = match options.file_type {
         FileType::Object => bisel_emit::elf::Object::new(&module, &functions, platform, sections)
             .map_err(Error::new)?
@@ -65,6 +76,20 @@ pub fn compile(input: &[u8], options: &Options, output: &mut dyn Write) -> Resul
     watch.lap(Phase::Write);
     timings.add(&watch.timings);
     Ok(timings)
+}
+
+/// The unit that the module's own assembly makes, and its text for a listing.
+fn assemble_module(module: &Module, target: &Target) -> Result<Option<(Unit, String)>, Error> {
+    if module.asm.is_empty() {
+        return Ok(None);
+    }
+    let (platform, text) = (target.backend.platform, &to_text(&module.asm));
+    let features = target.features(0)?;
+    let source = Source { text, features, is_alternative: false, origin: None, is_naked: false };
+    let unit = (platform.syntax.assemble)(&source)
+        .map_err(|cause| Error::new(format!("in module assembly: {cause}")))?;
+    let listing = bisel_asm::inline::listing(text, platform, false, features);
+    Ok(Some((unit, (platform.feature_directives)(features) + "\t.text\n" + &listing)))
 }
 
 fn from_reader(error: bisel_llvm::Error, input: &[u8]) -> Error {

@@ -2,14 +2,15 @@
 //!
 //! Each form is encoded with many operands, once into an object and once as assembly. The object
 //! that `llvm-mc` makes of the assembly must have the same bytes and the same relocations.
+//! So must what our own assembler makes of it.
 
 mod support;
 
 use std::fs;
 
 use bisel_emit::{
-    Base, Batch, Class, Code, Features, Form, Label, Mem, Operand, OperandKind, Output, Reg,
-    SymbolRef,
+    Base, Batch, Class, Code, Features, Form, Label, Mem, Operand, OperandKind, Output, Piece, Reg,
+    Source, SymbolRef, Unit,
 };
 use bisel_ir::{
     Builder, CallInfo, Function, FunctionInfo, Module, Signature, Symbol, SymbolData, SymbolKind,
@@ -23,7 +24,8 @@ const ATTEMPTS: usize = 4000;
 const SAMPLES: usize = 400;
 /// Few enough that the shortest branches still reach.
 const SAMPLES_WITH_LABELS: usize = 60;
-/// Far enough that an assembler does not choose a compact branch, which we never do.
+const SAMPLES_WHEN_COMPACT: usize = 40;
+/// Far enough that an assembler does not choose a compact branch for a long one.
 const GAP: [u8; 2100] = [0; 2100];
 const EXTERNAL: Symbol = Symbol(0);
 const BEFORE: Label = Label(0);
@@ -105,22 +107,35 @@ impl Sweep {
         form.explicit_operands().map(|spec| spec.kind).map(operand).collect()
     }
 
+    /// Whether a branch cannot cross the gap.
+    fn is_compact(&self, form: &Form, features: Features) -> bool {
+        let mut random = Random(1);
+        let holes = (0..ATTEMPTS).find_map(|_| {
+            Code::default().try_form(form, &self.operands(form, &mut random), features)
+        });
+        let mut patches = holes.into_iter().flatten().filter_map(|hole| hole.patch);
+        patches.any(|patch| !patch(&mut [0; 8], GAP.len() as i64))
+    }
+
     /// Gives the offset and the operands of each instruction.
     fn encode(&self, form: &Form, code: &mut Code) -> Vec<(u32, Vec<Operand>)> {
         let has_label = form.operands.iter().any(|spec| matches!(spec.kind, OperandKind::Label));
+        let (gap, count) = match has_label {
+            false => (0, SAMPLES),
+            true if self.is_compact(form, code.features) => (0, SAMPLES_WHEN_COMPACT),
+            true => (GAP.len(), SAMPLES_WITH_LABELS),
+        };
         let (mut random, mut samples) = (Random(1), Vec::new());
         assert_eq!(code.new_label(), AFTER);
         code.bind(BEFORE);
-        code.data(&GAP[..if has_label { GAP.len() } else { 0 }]);
+        code.data(&GAP[..gap]);
         for _ in 0..ATTEMPTS {
             let (offset, operands) = (code.offset(), self.operands(form, &mut random));
-            if samples.len() < if has_label { SAMPLES_WITH_LABELS } else { SAMPLES }
-                && (form.encode)(code, &operands)
-            {
+            if samples.len() < count && (form.encode)(code, &operands) {
                 samples.push((offset, operands));
             }
         }
-        code.data(&GAP[..if has_label { GAP.len() } else { 0 }]);
+        code.data(&GAP[..gap]);
         code.bind(AFTER);
         code.finish(&Default::default()).unwrap();
         assert!(!samples.is_empty(), "no operands were found for {form:?}");
@@ -179,6 +194,10 @@ impl Sweep {
             .arg("-o")
             .arg(&theirs));
         let theirs = fs::read(theirs).unwrap();
+        let text = &fs::read_to_string(text).unwrap();
+        let source =
+            Source { text, features, is_alternative: false, origin: None, is_naked: false };
+        let again = (platform.syntax.assemble)(&source).unwrap();
         let [ours, theirs] = [&ours, &theirs].map(|bytes| object::File::parse(&bytes[..]).unwrap());
 
         let mut faults = Vec::new();
@@ -201,10 +220,34 @@ impl Sweep {
                 .find(|(a, b)| a != b)
             {
                 faults.push(format!("{}: the relocations differ: {pair:?}", form.name));
+            } else {
+                faults.extend(read_back(form, index + 1, &again, ours, our_relocs.len()));
             }
         }
         assert!(faults.is_empty(), "{} forms differ:\n{}", faults.len(), faults.join("\n"));
     }
+}
+
+/// How our assembler's version of a form's function differs. A form of several instructions need
+/// only be accepted, and so need one whose label the assembler leaves to the linker.
+fn read_back(
+    form: &Form,
+    number: usize,
+    unit: &Unit,
+    bytes: &[u8],
+    relocs: usize,
+) -> Option<String> {
+    let name = format!(".text.form{number}");
+    let section = unit.sections.iter().find(|section| section.name == name.as_bytes()).unwrap();
+    let is_several =
+        form.syntax.iter().any(|piece| matches!(piece, Piece::Text(text) if text.contains('\n')));
+    if is_several || matches!(form.name, "lla" | "j_far") {
+        return None;
+    }
+    let at = (0..bytes.len().max(section.bytes.len()))
+        .find(|&at| bytes.get(at) != section.bytes.get(at));
+    (at.is_some() || section.relocs.len() != relocs)
+        .then(|| format!("{} (form{number}): the assembler differs at {at:?}", form.name))
 }
 
 /// The bytes and the relocations of one form's function.

@@ -7,13 +7,17 @@
 //!
 //! When assembly is wanted, the buffer also keeps a listing of everything that it is given.
 
+mod assembly;
+
+pub use assembly::Hole;
+
 use bisel_ir::{Function, Symbol};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::borrow::Cow;
 
 use crate::exceptions::Exceptions;
-use crate::{Base, Cfi, Features, Label, Mem, Operand, SymbolRef};
+use crate::{Base, Cfi, Features, Label, Mem, Operand, SymbolRef, Unit};
 
 /// One way in which an instruction refers to an address.
 #[derive(Debug)]
@@ -70,6 +74,8 @@ pub enum Line {
     },
     /// The 4-byte distance from here to a word that holds the symbol's address.
     Pointer(Symbol),
+    /// Inline assembly, as [`to_text`](crate::to_text) gives it and with its mentions.
+    Assembly(String),
 }
 
 /// A fixup's label is too far away.
@@ -103,6 +109,10 @@ pub struct Code {
     /// The function's imports, and those that only its code needs.
     pub(crate) imports: Vec<Cow<'static, str>>,
     pub(crate) exceptions: Exceptions,
+    /// What inline assembly needs of the alignment of all that follows the prologue.
+    body_align_log2: u8,
+    /// The inline assembly that concerns the linker, and where each starts.
+    units: Vec<(Label, Unit)>,
     listing: bool,
     labels: Vec<u32>,
     /// The labels in the order in which they were bound.
@@ -125,7 +135,8 @@ impl Code {
     pub fn reset(&mut self, function: &Function, features: Features) {
         self.imports.clone_from(&function.imports);
         self.features = features;
-        self.align_log2 = 0;
+        (self.align_log2, self.body_align_log2) = (0, 0);
+        self.units.clear();
         self.bytes.clear();
         self.relocs.clear();
         self.cfi.clear();

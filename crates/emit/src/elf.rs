@@ -1,12 +1,13 @@
 //! Writes a relocatable 64-bit ELF object.
 //!
-//! `layout` gives every definition its place, `relocate` lists what the linker must fill in,
+//! `layout` and `units` give every definition its place, `relocate` lists what the linker must fill in,
 //! `symbols` numbers the symbols, and `write` streams the file. Section contents are borrowed from
 //! the module and the batches until then, so code is copied once, into the output.
 
 mod layout;
 mod relocate;
 mod symbols;
+mod units;
 mod write;
 
 pub(crate) use symbols::symbol_type;

@@ -9,19 +9,25 @@ mod code;
 pub mod elf;
 mod exceptions;
 mod form;
+mod link;
 mod operand;
 mod output;
 mod platform;
 mod section;
+mod syntax;
+mod unit;
 mod unwind;
 
-pub use code::{Code, FixupKind, Line, Mark, OutOfRange, Reloc, or_into};
+pub use code::{Code, FixupKind, Hole, Line, Mark, OutOfRange, Reloc, or_into};
 pub use exceptions::Handler;
 pub use form::{Effects, Features, Form, OperandKind, OperandRole, OperandSpec, Piece};
+pub use link::{LinkedUnit, link};
 pub use operand::{Base, Class, Label, Mem, Operand, Reg, RegSet, SymbolRef};
 pub use output::{Batch, CompiledFunction, Output};
 pub use platform::{DataRelocs, Platform};
 pub use section::SectionOptions;
+pub use syntax::{Constraint, Mention, Shown, Source, Syntax, to_bytes, to_text};
+pub use unit::{Definition, Unit, UnitReloc, UnitSection, UnitSymbol};
 pub use unwind::Cfi;
 
 /// Something in the module that the output format cannot express.
@@ -31,9 +37,6 @@ pub struct Error(String);
 
 /// Refuses what neither writer handles.
 fn check_module(module: &bisel_ir::Module) -> Result<(), Error> {
-    if !module.asm.trim_ascii().is_empty() {
-        return Err(Error("module-level assembly is not supported".into()));
-    }
     for (_, data) in module.symbols() {
         let comdat = data.comdat.map(|index| module.comdats[index as usize].name);
         for name in [Some(data.name), data.section, comdat].into_iter().flatten() {

@@ -9,7 +9,7 @@ use std::ops::Range;
 use bisel_ir::{Function, Module, Symbol};
 
 use crate::asm::Printer;
-use crate::{Code, Features, Label, Platform, Reloc, unwind};
+use crate::{Code, Features, Label, LinkedUnit, Platform, Reloc, Unit, unwind};
 
 /// The ranges index the vectors of the function's batch.
 #[derive(Clone, Debug)]
@@ -37,6 +37,8 @@ pub struct Batch {
     imports: Vec<Cow<'static, str>>,
     labels: Vec<(Symbol, u32)>,
     pointers: Vec<(u32, Symbol)>,
+    /// From inline assembly, with the number and the symbol of the function.
+    units: Vec<(usize, Symbol, Unit)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -99,6 +101,7 @@ impl Batch {
         let places = function.labels.iter();
         self.labels
             .extend(places.map(|&(symbol, block)| (symbol, code.label_offset(Label(block.0)))));
+        self.units.extend(code.placed_units().map(|unit| (order, function.symbol, unit)));
         let asked = module.symbol(function.symbol).align_log2;
         self.records.push(Record {
             order,
@@ -123,9 +126,20 @@ pub struct Output<'a> {
     pub functions: Vec<CompiledFunction<'a>>,
     /// The features of a module without functions.
     pub features: Features,
+    /// The module's assembly and that of its functions, from [`link`](crate::link).
+    pub units: Vec<LinkedUnit<'a>>,
+    /// For a listing: the text of the module's assembly.
+    pub module_listing: Vec<u8>,
 }
 
 impl<'a> Output<'a> {
+    /// The units of inline assembly in source order, each with its function.
+    pub fn inline_units(batches: &'a [Batch]) -> impl Iterator<Item = (Option<Symbol>, &'a Unit)> {
+        let mut all: Vec<_> = batches.iter().flat_map(|batch| &batch.units).collect();
+        all.sort_by_key(|(order, ..)| order);
+        all.into_iter().map(|(_, function, unit)| (Some(*function), unit))
+    }
+
     pub fn merge(batches: &'a [Batch], features: Features) -> Output<'a> {
         let records = |batch: &'a Batch| batch.records.iter().map(move |record| (batch, record));
         let mut all: Vec<_> = batches.iter().flat_map(records).collect();
@@ -143,6 +157,7 @@ impl<'a> Output<'a> {
             exception_table: record.exception_table,
             pointers: &batch.pointers[record.pointers.clone()],
         };
-        Output { functions: all.into_iter().map(view).collect(), features }
+        let functions = all.into_iter().map(view).collect();
+        Output { functions, features, units: Vec::new(), module_listing: Vec::new() }
     }
 }

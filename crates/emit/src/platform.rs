@@ -1,7 +1,7 @@
 //! What the writers need to know about a target.
 
 use crate::asm::Printer;
-use crate::{Features, Form, Mem, Reg};
+use crate::{Features, Form, Mem, Reg, Syntax};
 
 /// ELF relocation types for data, by the size of the field: 1, 2, 4 and 8 bytes.
 #[derive(Debug)]
@@ -28,6 +28,7 @@ pub struct Platform {
     pub initial_cfi: &'static [u8],
 
     pub forms: &'static [Form],
+    pub syntax: &'static Syntax,
     pub print_mem: fn(&mut Printer, Mem),
     /// Directives that let an assembler accept, and keep, code with these features.
     pub feature_directives: fn(Features) -> String,

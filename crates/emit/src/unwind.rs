@@ -13,6 +13,8 @@ pub enum Cfi {
     Restored(Reg),
     Remember,
     Recall,
+    /// One byte of an instruction from inline assembly, which lists it itself.
+    Byte(u8),
 }
 
 const DATA_ALIGN: u32 = 8;
@@ -56,6 +58,7 @@ pub(crate) fn encode(changes: &[(u32, Cfi)], platform: &Platform, out: &mut Vec<
                 short @ 0..0x40 => out.push(RESTORE | short),
                 long => out.extend([RESTORE_EXTENDED, long]),
             },
+            Cfi::Byte(byte) => out.push(byte),
             Cfi::Remember => out.push(REMEMBER_STATE),
             Cfi::Recall => out.push(RESTORE_STATE),
         }

@@ -4,7 +4,7 @@
 //! instruction it knows whether any rule needs the result. The rules and their captures go on a
 //! tape, which is therefore a stack with the function's first instruction on top.
 
-mod asm;
+pub mod asm;
 mod loops;
 mod matcher;
 mod pins;

@@ -144,6 +144,10 @@ pub fn run<T: Target>(
         forwarded: Vec::new(),
         target: PhantomData,
     };
+    if lowering.is_naked() {
+        asm::check_naked(function)?;
+        return lowering.body();
+    }
     lowering.body()?;
     lowering.wrap_in_frame()
 }
@@ -165,9 +169,9 @@ impl<T: Target> Lowering<'_, T> {
             self.block = block;
             self.out.code.bind(Label(block.0));
             self.enter_block(position as u32, blocks[position].pinned);
-            if position == 0 {
+            if position == 0 && !self.is_naked() {
                 self.receive_arguments()?;
-            } else if self.function.block(block).params > 0 {
+            } else if position > 0 && self.function.block(block).params > 0 {
                 self.receive_parameters(block);
             }
             self.block(block)?;
@@ -217,7 +221,8 @@ impl<T: Target> Lowering<'_, T> {
 
     fn wrap_in_frame(&mut self) -> Result<(), Refusal> {
         let Buffers { code, frame, .. } = &mut *self.out;
-        frame.saved = self.touched & T::CALLEE_SAVED;
+        let syntax = self.linking.platform.syntax;
+        frame.saved = self.touched & (T::CALLEE_SAVED | syntax.unallocated_saved);
         frame.finish()?;
         // Nothing may jump to an unreachable block, but its address can still be taken.
         if self.function.layout().len() < self.function.block_count() {
@@ -231,6 +236,7 @@ impl<T: Target> Lowering<'_, T> {
         let Buffers { code, frame, .. } = &mut *self.out;
         let body_end = code.mark();
         frame.prologue::<T>(code);
+        code.pad_head(body_end, syntax);
         code.move_to_front(body_end);
         Ok(())
     }

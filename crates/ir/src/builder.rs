@@ -228,6 +228,12 @@ impl<'f> Builder<'f> {
         self.push_constant(Inst::new(Op::Asm, self.pointer(), [index, 0, 0]))
     }
 
+    /// The assembly that a callee from [`inline_asm`](Builder::inline_asm) runs.
+    pub fn asm_mut(&mut self, callee: Value) -> &mut InlineAsm {
+        let index = self.function.def(callee).words[0];
+        &mut self.function.asms[index as usize]
+    }
+
     /// A callee for an intrinsic that has no operation of its own.
     pub fn intrinsic(&mut self, name: String) -> Value {
         let symbol = self.import(name);

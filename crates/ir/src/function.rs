@@ -12,7 +12,7 @@ use std::ops::Range;
 
 use crate::finish::Pending;
 use crate::signature::PooledSignature;
-use crate::{AbiParam, Block, Inst, Op, Signature, Slot, Symbol, Type, Value};
+use crate::{AbiParam, Block, InlineAsm, Inst, Op, Signature, Slot, Symbol, Type, Value};
 
 pub(crate) const NOWHERE: u32 = u32::MAX;
 
@@ -77,13 +77,6 @@ pub struct Edge {
 pub struct SlotData {
     pub size: u64,
     pub align_log2: u8,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct InlineAsm {
-    pub text: Vec<u8>,
-    pub constraints: String,
-    pub intel_syntax: bool,
 }
 
 /// A type's descriptor; `None` matches every exception.

@@ -6,6 +6,7 @@
 //! There are no pointer or aggregate types. An address is an integer of the module's pointer width,
 //! and an aggregate is one value per leaf. Blocks take parameters in place of phis.
 
+mod asm;
 mod builder;
 pub mod debug;
 mod dominators;
@@ -20,11 +21,12 @@ mod signature;
 mod types;
 pub mod verify;
 
+pub use asm::{AsmArgument, AsmInput, AsmOperand, AsmOutput, AsmPlan, InlineAsm};
 pub use builder::Builder;
 pub use dominators::Dominators;
 pub use entity::{Block, Slot, Symbol, Value};
 pub use finish::BuildError;
-pub use function::{BlockData, Clause, Edge, Function, InlineAsm, Landing, SlotData};
+pub use function::{BlockData, Clause, Edge, Function, Landing, SlotData};
 pub use inst::{FloatPredicate, Inst, IntPredicate, MemFlags, Ordering};
 pub use module::{
     Comdat, Constructor, Cpu, Data, DataReloc, FunctionInfo, Linkage, Module, Name, StackProtector,

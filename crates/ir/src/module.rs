@@ -69,6 +69,8 @@ pub struct FunctionInfo {
     pub stack_protector: StackProtector,
     /// Whether a large frame must touch each page as it grows.
     pub probe_stack: bool,
+    /// It has no prologue or epilogue, only inline assembly.
+    pub naked: bool,
 }
 
 /// A place in a variable that holds `symbol + addend`, less the address `minus` if there is one.
@@ -116,6 +118,11 @@ pub enum SymbolKind {
     /// A block whose address is in data. The function's body says which, in its `labels`.
     Label {
         function: Symbol,
+    },
+    /// Defined by assembly, as a place or else as this number. Only the writers meet one.
+    Assembled {
+        elf_type: u8,
+        constant: Option<i64>,
     },
 }
 

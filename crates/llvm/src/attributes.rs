@@ -14,6 +14,8 @@ pub enum Keyword {
     Align,
     AlignStack,
     ByVal,
+    ElementType,
+    Naked,
     Nest,
     NonLazyBind,
     ReturnsTwice,
@@ -27,9 +29,8 @@ pub enum Keyword {
 }
 
 /// Each with its code in bitcode; those without one are strings.
-const REFUSED: [(&str, Option<u64>); 20] = [
+const REFUSED: [(&str, Option<u64>); 19] = [
     ("inreg", Some(5)),
-    ("naked", Some(7)),
     ("inalloca", Some(38)),
     ("safestack", Some(44)),
     ("swiftself", Some(46)),
@@ -59,6 +60,7 @@ impl Keyword {
         match code {
             1 => Keyword::Align,
             3 => Keyword::ByVal,
+            7 => Keyword::Naked,
             8 => Keyword::Nest,
             15 => Keyword::NonLazyBind,
             23 => Keyword::ReturnsTwice,
@@ -69,6 +71,7 @@ impl Keyword {
             28 => Keyword::Protector(StackProtector::Strong),
             29 => Keyword::StructReturn,
             34 => Keyword::ZeroExt,
+            77 => Keyword::ElementType,
             _ => match REFUSED.iter().position(|entry| entry.1 == Some(code)) {
                 Some(index) => Keyword::Refused(index as u8),
                 None => Keyword::Ignored,
@@ -83,6 +86,8 @@ impl Keyword {
             b"align" => Keyword::Align,
             b"alignstack" => Keyword::AlignStack,
             b"byval" => Keyword::ByVal,
+            b"elementtype" => Keyword::ElementType,
+            b"naked" => Keyword::Naked,
             b"nest" => Keyword::Nest,
             b"nonlazybind" => Keyword::NonLazyBind,
             b"returns_twice" => Keyword::ReturnsTwice,
@@ -92,14 +97,14 @@ impl Keyword {
             b"sspreq" => Keyword::Protector(StackProtector::Required),
             b"sspstrong" => Keyword::Protector(StackProtector::Strong),
             b"zeroext" => Keyword::ZeroExt,
-            b"fn_ret_thunk_extern" | b"inalloca" | b"inreg" | b"naked" | b"preallocated"
+            b"fn_ret_thunk_extern" | b"inalloca" | b"inreg" | b"preallocated"
             | b"safestack" | b"shadowcallstack" | b"speculative_load_hardening" | b"swiftasync"
             | b"swifterror" | b"swiftself" => Keyword::Refused(refused(name)?),
             b"allocalign" | b"allockind" | b"allocptr" | b"allocsize" | b"alwaysinline"
             | b"argmemonly" | b"builtin" | b"byref" | b"captures" | b"cold" | b"convergent"
             | b"coro_elide_safe" | b"coro_only_destroy_when_complete" | b"dead_on_return"
             | b"dead_on_unwind" | b"dereferenceable" | b"dereferenceable_or_null"
-            | b"disable_sanitizer_instrumentation" | b"elementtype" | b"hot" | b"hybrid_patchable"
+            | b"disable_sanitizer_instrumentation" | b"hot" | b"hybrid_patchable"
             | b"immarg" | b"inaccessiblemem_or_argmemonly" | b"inaccessiblememonly"
             | b"initializes" | b"inlinehint" | b"jumptable" | b"memory" | b"minsize"
             | b"mustprogress" | b"noalias" | b"nobuiltin" | b"nocallback" | b"nocapture"
@@ -125,6 +130,9 @@ pub struct Attributes {
     pub extension: Extension,
     pub role: Role,
     pub byval: TypeId,
+    /// What an indirect operand of inline assembly points to.
+    pub pointee: TypeId,
+    pub naked: bool,
     pub align: Option<u8>,
     pub stack_align: Option<u8>,
     pub returns_twice: bool,
@@ -144,6 +152,8 @@ impl Attributes {
             Keyword::Align => self.align = Some(align_log2(number)?),
             Keyword::AlignStack => self.stack_align = Some(align_log2(number)?),
             Keyword::ByVal => (self.role, self.byval) = (Role::ByVal, ty),
+            Keyword::ElementType => self.pointee = ty,
+            Keyword::Naked => self.naked = true,
             Keyword::Nest => self.role = Role::Nest,
             Keyword::StructReturn => self.role = Role::StructReturn,
             Keyword::SignExt => self.extension = Extension::Sign,
@@ -181,6 +191,8 @@ impl Attributes {
             extension: either(self.extension, other.extension),
             role: either(self.role, other.role),
             byval: either(self.byval, other.byval),
+            pointee: either(self.pointee, other.pointee),
+            naked: self.naked | other.naked,
             align: self.align.or(other.align),
             stack_align: self.stack_align.or(other.stack_align),
             returns_twice: self.returns_twice | other.returns_twice,

@@ -307,6 +307,7 @@ impl Linker<'_> {
             personality: header.personality.map_or(Ok(None), |id| self.optional_symbol(id))?,
             stack_protector: attributes.protector,
             probe_stack: attributes.probe_stack,
+            naked: attributes.naked,
         })
     }
 

@@ -9,6 +9,7 @@
 
 mod aggregate;
 mod arithmetic;
+mod asm;
 mod call;
 mod constant;
 mod control;

@@ -3,6 +3,7 @@
 //! The code is position-independent under every model. The model only says how much may be assumed
 //! about where symbols end up.
 
+use bisel_emit::Platform;
 use bisel_ir::{Linkage, Module, Symbol, SymbolData, SymbolKind, TlsModel, Visibility};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,12 +16,17 @@ pub enum RelocationModel {
 
 pub struct Linking<'m> {
     pub module: &'m Module,
+    pub platform: &'static Platform,
     model: RelocationModel,
     direct: Vec<bool>,
 }
 
 impl<'m> Linking<'m> {
-    pub fn new(module: &'m Module, model: RelocationModel) -> Linking<'m> {
+    pub fn new(
+        module: &'m Module,
+        platform: &'static Platform,
+        model: RelocationModel,
+    ) -> Linking<'m> {
         let is_direct = |data: &SymbolData| {
             let may_be_null = !data.is_defined() && data.linkage == Linkage::Weak;
             let is_ours = data.is_local()
@@ -28,7 +34,7 @@ impl<'m> Linking<'m> {
                 || (model == RelocationModel::Executable && data.dso_local && data.is_defined());
             is_ours && !may_be_null && !matches!(data.kind, SymbolKind::Ifunc { .. })
         };
-        Linking { module, model, direct: module.symbols.iter().map(is_direct).collect() }
+        Linking { module, platform, model, direct: module.symbols.iter().map(is_direct).collect() }
     }
 
     /// Whether the symbol is at a fixed distance from the code. If not, its address is in the GOT.

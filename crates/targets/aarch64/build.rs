@@ -9,5 +9,7 @@ fn main() {
         "memory.rules",
         "integer.rules",
         "float.rules",
+        "general-insts.rules",
+        "system-insts.rules",
     ]);
 }

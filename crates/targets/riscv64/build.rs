@@ -9,5 +9,6 @@ fn main() {
         "memory.rules",
         "integer.rules",
         "float.rules",
+        "system-insts.rules",
     ]);
 }

@@ -9,5 +9,7 @@ fn main() {
         "integer.rules",
         "memory.rules",
         "float.rules",
+        "general-insts.rules",
+        "system-insts.rules",
     ]);
 }

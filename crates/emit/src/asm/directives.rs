@@ -46,6 +46,11 @@ pub fn write(
     }
     let mut features = None;
     let mut used = vec![false; module.symbols.len()];
+    let assembled = output.units.iter().flat_map(|unit| unit.symbols.iter().flatten());
+    for symbol in assembled.filter(|symbol| symbol.index() < module.symbols.len()) {
+        used[symbol.index()] = true;
+    }
+    writer.out.raw(&output.module_listing);
     for function in &output.functions {
         if features.replace(function.features) != Some(function.features) {
             writer.out.raw((platform.feature_directives)(function.features));

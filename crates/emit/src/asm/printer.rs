@@ -8,7 +8,8 @@ use bisel_ir::{Function, Linkage, Module, Symbol};
 
 use crate::unwind::dwarf;
 use crate::{
-    Cfi, Code, Error, Form, Label, Line, Operand, OperandKind, Piece, Platform, SymbolRef,
+    Cfi, Code, Error, Form, Label, Line, Mention, Operand, OperandKind, Piece, Platform, SymbolRef,
+    to_bytes,
 };
 
 pub struct Printer<'a> {
@@ -148,6 +149,7 @@ impl<'a> Printer<'a> {
                     }
                     self.raw("\n");
                 }
+                Line::Assembly(text) => self.assembly(text),
                 Line::Pointer(symbol) => {
                     self.raw("\t.4byte\t");
                     self.pointer_to(*symbol);
@@ -162,6 +164,19 @@ impl<'a> Printer<'a> {
             self.label(Label(block.0));
             self.raw("\n");
         }
+    }
+
+    fn assembly(&mut self, mut text: &str) {
+        while let Some((plain, marked)) = text.find(Mention::MARK).map(|at| text.split_at(at)) {
+            let (mention, rest) = Mention::parse(marked).expect("only mentions hold the mark");
+            self.raw(to_bytes(plain));
+            match mention {
+                Mention::Symbol(number) => self.symbol(Symbol(number)),
+                Mention::Label(number) => self.label(Label(number)),
+            }
+            text = rest;
+        }
+        self.raw(to_bytes(text));
     }
 
     fn inst(&mut self, form: &Form, operands: &[Operand], platform: &Platform) {
@@ -201,6 +216,7 @@ impl<'a> Printer<'a> {
             Cfi::Frame(reg, offset) => writeln!(self, "\t.cfi_def_cfa {}, {offset}", number(reg)),
             Cfi::Saved(reg, below) => writeln!(self, "\t.cfi_offset {}, -{below}", number(reg)),
             Cfi::Restored(reg) => writeln!(self, "\t.cfi_restore {}", number(reg)),
+            Cfi::Byte(byte) => writeln!(self, "\t.cfi_escape {byte}"),
             Cfi::Remember => self.raw("\t.cfi_remember_state\n"),
             Cfi::Recall => self.raw("\t.cfi_restore_state\n"),
         }

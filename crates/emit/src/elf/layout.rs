@@ -70,6 +70,7 @@ impl<'a> Layout<'a> {
             let place = layout.append(spec, info.align_log2, bytes.into(), data.size.max(1));
             layout.places[symbol.index()] = Some(Place { size: data.size, ..place });
         }
+        output.units.iter().try_for_each(|unit| layout.add_unit(module, unit))?;
         for (symbol, info) in module.symbols() {
             let (target, offset, size) = match info.kind {
                 SymbolKind::Alias { target, offset, size } => (target, offset, Some(size)),
@@ -77,8 +78,8 @@ impl<'a> Layout<'a> {
                 _ => continue,
             };
             let base = layout.place(module, target)?;
-            let is_function = matches!(module.symbol(target).kind, SymbolKind::Function(_));
-            let size = size.filter(|_| !is_function).unwrap_or(base.size);
+            let has_own_size = matches!(module.symbol(target).kind, SymbolKind::Data(_));
+            let size = size.filter(|_| has_own_size).unwrap_or(base.size);
             let offset = base.offset.wrapping_add_signed(offset);
             layout.places[symbol.index()] = Some(Place { offset, size, ..base });
         }

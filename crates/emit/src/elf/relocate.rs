@@ -58,6 +58,12 @@ pub fn relocate<'a>(
         References { used: vec![false; module.symbols.len()], ..References::default() };
     let mut relocator =
         Relocator { layout, module, platform, references, pointers: FxHashMap::default() };
+    for linked in &output.units {
+        let relocs = linked.unit.sections.iter().flat_map(|section| &section.relocs);
+        for symbol in relocs.filter_map(|reloc| linked.symbols[reloc.symbol as usize]) {
+            relocator.references.used[symbol.index()] = true;
+        }
+    }
     relocator.code(output)?;
     relocator.unwind_tables(output)?;
     for (symbol, _, data) in section::variables(module) {

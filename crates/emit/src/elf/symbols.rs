@@ -127,6 +127,9 @@ impl SymbolTable {
             (None, SymbolKind::Data(common)) => {
                 (Home::Special(SHN_COMMON), 1 << data.align_log2, common.size.max(1))
             }
+            (None, SymbolKind::Assembled { constant: Some(value), .. }) => {
+                (Home::Special(SHN_ABS), *value as u64, 0)
+            }
             (None, _) => (Home::Special(SHN_UNDEF), 0, 0),
         };
         let binding = match data.linkage {
@@ -168,11 +171,13 @@ pub(crate) fn symbol_type(module: &Module, data: &SymbolData) -> u8 {
     match &data.kind {
         _ if data.tls.is_some() => STT_TLS,
         SymbolKind::Declared { .. } | SymbolKind::Label { .. } => STT_NOTYPE,
+        SymbolKind::Assembled { elf_type, .. } => *elf_type,
         SymbolKind::Function(_) => STT_FUNC,
         SymbolKind::Data(_) => STT_OBJECT,
         SymbolKind::Ifunc { .. } => STT_GNU_IFUNC,
         SymbolKind::Alias { target, .. } => match module.symbol(*target).kind {
             SymbolKind::Data(_) => STT_OBJECT,
+            SymbolKind::Assembled { elf_type, .. } => elf_type,
             _ => STT_FUNC,
         },
     }

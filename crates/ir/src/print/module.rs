@@ -79,12 +79,14 @@ impl Module {
                 write!(f, " alias({size}) @{}{}", name(*target), Offset(*offset))
             }
             SymbolKind::Ifunc { resolver } => write!(f, " ifunc @{}", name(*resolver)),
+            SymbolKind::Assembled { .. } => f.write_str(" assembled"),
             SymbolKind::Label { function } => write!(f, " label in @{}", name(*function)),
         }
     }
 
     fn write_function(&self, f: &mut Formatter<'_>, info: &FunctionInfo) -> fmt::Result {
         f.write_str(" function")?;
+        f.write_str(if info.naked { " naked" } else { "" })?;
         let cpu = &self.cpus[info.cpu as usize];
         cpu.name.iter().try_for_each(|name| write!(f, " cpu({name})"))?;
         cpu.features.iter().try_for_each(|features| write!(f, " features({features})"))?;

@@ -76,7 +76,9 @@ fn group(mut operands: Operands, types: &TypeMap, strings: &mut Vec<String>) -> 
         match kind {
             0 | 5 => {}
             1 => number = operands.next()?,
-            6 if keyword == Keyword::ByVal => ty = types.get(operands.next()?)?,
+            6 if matches!(keyword, Keyword::ByVal | Keyword::ElementType) => {
+                ty = types.get(operands.next()?)?
+            }
             6 => _ = operands.next()?,
             7 | 8 => {
                 let count = if *kind == 8 { operands.next()? } else { 1 };

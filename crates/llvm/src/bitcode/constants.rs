@@ -155,7 +155,8 @@ fn form(
             let [_, flags] = operands.array()?;
             let mut counted = || operands.next().and_then(|len| operands.take(len)).map(string);
             let (text, constraints) = (counted()?, String::from_utf8_lossy(&counted()?).into());
-            pool.asms.push(InlineAsm { text, constraints, intel_syntax: flags & 4 != 0 });
+            let intel_syntax = flags & 4 != 0;
+            pool.asms.push(InlineAsm { text, constraints, intel_syntax, ..InlineAsm::default() });
             Form::Asm(pool.asms.len() as u32 - 1)
         }
         EXTRACT_ELEMENT => return unsupported("the constant expression `extractelement`"),

@@ -16,6 +16,7 @@ pub enum Callee<'a> {
     /// With the function's declaration, if the call is direct.
     Address(Value, Option<(TypeId, &'a AttributeList)>),
     Intrinsic(Intrinsic, &'a [u8]),
+    Asm(Value),
 }
 
 impl Callee<'_> {
@@ -110,7 +111,7 @@ impl<'a> Lower<'a> {
 
     pub fn asm_callee(&mut self, asm: InlineAsm) -> Res<Callee<'a>> {
         self.budget.spend((asm.text.len() + asm.constraints.len()) as u64 / 16)?;
-        Ok(Callee::Address(self.builder.inline_asm(asm), None))
+        Ok(Callee::Asm(self.builder.inline_asm(asm)))
     }
 
     /// A constant as the callee of a call whose function type is `ty`.
@@ -155,6 +156,7 @@ impl<'a> Lower<'a> {
         }
         let (address, declared) = match call.callee {
             Callee::Address(address, declared) => (address, declared),
+            Callee::Asm(callee) => return self.asm_call(callee, call, result),
             Callee::Intrinsic(Intrinsic::Other, name)
                 if call.args.iter().all(|arg| arg.ty != TypeId::METADATA) =>
             {

@@ -259,7 +259,7 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
                 }
                 Ok((number, TypeId::VOID))
             }
-            Keyword::ByVal => {
+            Keyword::ByVal | Keyword::ElementType => {
                 self.lexer.expect(b'(')?;
                 let ty = self.ty()?;
                 self.lexer.expect(b')').map(|()| (0, ty))

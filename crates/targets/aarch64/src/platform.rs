@@ -22,6 +22,7 @@ pub static PLATFORM: Platform = Platform {
     // The CFA is sp.
     initial_cfi: &[0x0c, 31, 0],
     forms: FORMS,
+    syntax: &crate::syntax::SYNTAX,
     print_mem,
     feature_directives: |features| {
         format!("\t.arch\tarmv8-a{}\n", if features.has(feature::LSE) { "+lse" } else { "" })

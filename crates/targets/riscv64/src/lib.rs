@@ -4,6 +4,7 @@ mod abi;
 mod externs;
 mod machine;
 mod platform;
+mod syntax;
 
 #[allow(unused, clippy::all, reason = "generated")]
 mod description {

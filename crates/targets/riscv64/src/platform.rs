@@ -29,14 +29,23 @@ pub static PLATFORM: Platform = Platform {
     // The CFA is sp.
     initial_cfi: &[0x0c, 2, 0],
     forms: FORMS,
+    syntax: &crate::syntax::SYNTAX,
     print_mem: |out, mem| write!(out, "{}({})", mem.offset, names::GPR[mem.base_reg().index()]),
     feature_directives,
 };
 
 fn feature_directives(features: Features) -> String {
     use feature::*;
-    let extensions =
-        [(M, "m"), (A, "a"), (F, "f"), (D, "d"), (C, "c"), (ZBA, "_zba"), (ZBB, "_zbb")];
+    let extensions = [
+        (M, "m"),
+        (A, "a"),
+        (F, "f"),
+        (D, "d"),
+        (C, "c"),
+        (Features(0), "_zicsr_zifencei_zihintpause"),
+        (ZBA, "_zba"),
+        (ZBB, "_zbb"),
+    ];
     let names: String =
         extensions.iter().filter(|(bit, _)| features.has(*bit)).map(|&(_, name)| name).collect();
     format!("\t.option\tnorelax\n\t.option\tarch, rv64i{names}\n")

@@ -3,6 +3,7 @@
 mod abi;
 mod machine;
 mod platform;
+mod syntax;
 
 #[allow(unused, clippy::all, reason = "generated")]
 mod description {

@@ -22,6 +22,7 @@ pub static PLATFORM: Platform = Platform {
     // The CFA is rsp + 8, and the return address is just below it.
     initial_cfi: &[0x0c, 7, 8, 0x90, 1],
     forms: FORMS,
+    syntax: &crate::syntax::SYNTAX,
     print_mem,
     feature_directives: |_| String::new(),
 };

@@ -255,7 +255,7 @@ impl<'a> Body<'a> {
     fn rare_instruction(&mut self, code: u64, mut operands: Operands) -> Res<Flow> {
         let operands = &mut operands;
         let result = match code {
-            RETURN | SWITCH | INDIRECT_BRANCH | INVOKE | RESUME | UNREACHABLE => {
+            RETURN | SWITCH | INDIRECT_BRANCH | INVOKE | CALL_BRANCH | RESUME | UNREACHABLE => {
                 return self.terminator(code, operands).map(|()| Flow::Ends);
             }
             ATOMIC_LOAD | ATOMIC_STORE | ATOMIC_UPDATE | COMPARE_SWAP | FENCE => {
@@ -316,7 +316,6 @@ impl<'a> Body<'a> {
                 self.bundle = Some(operands.next()?);
                 return Ok(Flow::Continues);
             }
-            CALL_BRANCH => return unsupported("`callbr`"),
             CLEANUP_RETURN..=CATCH_SWITCH => {
                 let names = ["cleanupret", "catchret", "catchpad", "cleanuppad", "catchswitch"];
                 return unsupported(format_args!("`{}`", names[(code - CLEANUP_RETURN) as usize]));
@@ -357,6 +356,16 @@ impl<'a> Body<'a> {
                 let result = self.any_call(attributes, convention, None, *operands)?;
                 self.lists.values.extend((result.ty != TypeId::VOID).then_some(result));
                 self.lower.invoked(id(normal), id(unwind))
+            }
+            CALL_BRANCH => {
+                let [attributes, flags, next, count] = operands.array()?;
+                let mut labels = vec![id(next)];
+                for _ in 0..count {
+                    labels.push(id(operands.next()?));
+                }
+                let result = self.any_call(attributes, flags >> 1, None, *operands)?;
+                self.lists.values.extend((result.ty != TypeId::VOID).then_some(result));
+                self.lower.asm_branch(&labels)
             }
             RESUME => {
                 let exception = self.operand(operands)?;

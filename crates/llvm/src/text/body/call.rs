@@ -97,7 +97,12 @@ impl<'a> Parser<'a, Body<'_, 'a>> {
                 let text = self.lexer.string()?.into_owned();
                 self.lexer.expect(b',')?;
                 let constraints = String::from_utf8_lossy(&self.lexer.string()?).into_owned();
-                Ok(Written::Asm(InlineAsm { text, constraints, intel_syntax }))
+                Ok(Written::Asm(InlineAsm {
+                    text,
+                    constraints,
+                    intel_syntax,
+                    ..InlineAsm::default()
+                }))
             }
             _ => self.constant(TypeId::PTR, 0).map(Written::Constant),
         }
@@ -123,6 +128,20 @@ impl<'a> Parser<'a, Body<'_, 'a>> {
         self.lexer.expect_word(b"unwind")?;
         let unwind = self.label()?;
         self.scope.lower.invoked(normal, unwind).map(|()| result)
+    }
+
+    pub(super) fn call_branch(&mut self) -> Res<Val> {
+        let result = self.call(None)?;
+        self.lexer.expect_word(b"to")?;
+        let mut labels = vec![self.label()?];
+        self.lexer.expect(b'[')?;
+        while !self.lexer.eat(b']') {
+            if labels.len() > 1 {
+                self.lexer.expect(b',')?;
+            }
+            labels.push(self.label()?);
+        }
+        self.scope.lower.asm_branch(&labels).map(|()| result)
     }
 
     pub(super) fn landing_pad(&mut self) -> Res<Val> {

@@ -74,6 +74,7 @@ impl<'a> Parser<'a, Body<'_, 'a>> {
             }
             b"br" => return self.branch().map(|()| (Val::VOID, true)),
             b"invoke" => return self.invoke().map(|result| (result, true)),
+            b"callbr" => return self.call_branch().map(|result| (result, true)),
             b"ret" | b"switch" | b"indirectbr" | b"resume" | b"unreachable" => {
                 return self.terminator(word).map(|()| (Val::VOID, true));
             }
@@ -171,8 +172,9 @@ impl<'a> Parser<'a, Body<'_, 'a>> {
                 let (single_thread, order) = (self.is_single_thread()?, self.ordering()?);
                 self.scope.lower.fence(order, single_thread).map(|()| Val::VOID)
             }
-            b"callbr" | b"catchpad" | b"catchret" | b"catchswitch" | b"cleanuppad"
-            | b"cleanupret" => unsupported(format_args!("`{}`", excerpt(word))),
+            b"catchpad" | b"catchret" | b"catchswitch" | b"cleanuppad" | b"cleanupret" => {
+                unsupported(format_args!("`{}`", excerpt(word)))
+            }
             _ => {
                 self.lexer.position = start;
                 if self.lexer.peek() == b'}' || self.lexer.byte(start + word.len()) == b':' {
