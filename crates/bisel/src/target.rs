@@ -105,11 +105,13 @@ fn detected_features() -> Vec<&'static str> {
     macro_rules! detect {
         ($($name:tt)*) => { [$(is_x86_feature_detected!($name).then_some($name)),*] };
     }
-    detect!("sse3" "ssse3" "sse4.1" "sse4.2" "avx" "avx2" "popcnt" "lzcnt")
+    let vectors = detect!("sse3" "ssse3" "sse4.1" "sse4.2" "avx" "avx2" "fma" "f16c" "avx512f" "avx512bw" "avx512vl");
+    let others = detect!("popcnt" "lzcnt" "bmi2" "xsave" "rdseed" "aes" "sha" "vaes" "vpclmulqdq");
+    let renamed = detect!("bmi1" "cmpxchg16b" "pclmulqdq" "rdrand" "sse4.2")
         .into_iter()
-        .chain([is_x86_feature_detected!("bmi1").then_some("bmi")])
-        .flatten()
-        .collect()
+        .zip(["bmi", "cx16", "pclmul", "rdrnd", "crc32"])
+        .map(|(found, name)| found.and(Some(name)));
+    vectors.into_iter().chain(others).chain(renamed).flatten().collect()
 }
 
 #[cfg(not(target_arch = "x86_64"))]

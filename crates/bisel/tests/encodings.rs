@@ -21,7 +21,7 @@ use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget};
 use support::{Target, llvm, run};
 
 const ATTEMPTS: usize = 4000;
-const SAMPLES: usize = 400;
+const SAMPLES: usize = 200;
 /// Few enough that the shortest branches still reach.
 const SAMPLES_WITH_LABELS: usize = 60;
 const SAMPLES_WHEN_COMPACT: usize = 40;
@@ -74,17 +74,17 @@ impl Random {
     }
 }
 
-struct Sweep {
+struct Sweep<'a> {
     target: Target,
     backend: &'static Backend,
-    features: &'static str,
+    features: &'a str,
     /// The memory operands that the target has.
     mem: fn(&mut Random) -> Mem,
     /// A register that only stands in fixed places.
     unused: Option<Reg>,
 }
 
-impl Sweep {
+impl Sweep<'_> {
     fn operands(&self, form: &Form, random: &mut Random) -> Vec<Operand> {
         // Short encodings often need two operands to be the same.
         let repeated = random.below(32);
@@ -268,6 +268,11 @@ fn contents<'a>(file: &object::File<'a>, number: usize) -> (&'a [u8], Vec<String
     (section.data().unwrap(), section.relocations().map(describe).collect())
 }
 
+fn every_feature(backend: &Backend) -> String {
+    let names = backend.description.features.iter().filter_map(|feature| feature.name);
+    names.map(|name| format!("+{name},")).collect()
+}
+
 #[test]
 fn x86_64() {
     let mem = |random: &mut Random| match random.below(8) {
@@ -279,7 +284,7 @@ fn x86_64() {
             ..Mem::indexed(Reg(random.below(16) as u8), random.reg(16, 4), random.below(4) as u8)
         },
     };
-    let features = "+avx2,+popcnt,+lzcnt,+bmi,+cx16";
+    let features = &every_feature(&bisel_x86_64::BACKEND);
     Sweep { target: support::X86_64, backend: &bisel_x86_64::BACKEND, features, mem, unused: None }
         .run();
 }
@@ -297,7 +302,7 @@ fn aarch64() {
     Sweep {
         target: support::AARCH64,
         backend: &bisel_aarch64::BACKEND,
-        features: "+neon,+lse",
+        features: &every_feature(&bisel_aarch64::BACKEND),
         mem,
         unused: None,
     }

@@ -42,6 +42,7 @@ impl<T: Target> Tier for Compiler<T> {
         mut features: Features,
         linking: &Linking,
     ) -> Result<&Code, Refusal> {
+        features = T::specialize(function, features);
         if function.insts().len() > T::NEAR_INSTS {
             features = T::with_longer_reach(features).unwrap_or(features);
         }

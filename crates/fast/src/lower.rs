@@ -32,8 +32,8 @@ pub struct Buffers {
     /// Of the function itself, and of the call at hand.
     own: Assignment,
     callee: Assignment,
-    /// Spill slots that are free again: of 8 bytes, and of 16.
-    free_slots: [Vec<i32>; 2],
+    /// Spill slots that are free again: of 8, 16, 32 and 64 bytes.
+    free_slots: [Vec<i32>; 4],
     /// The global values that have slots, by their last block.
     expiring: BinaryHeap<Reverse<(u32, Value)>>,
     /// Where each block's parameters arrive: the start of its entries in `arrivals`, once chosen.

@@ -1,7 +1,7 @@
 //! What the tier knows about each value and each block.
 
 use bisel_emit::{Reg, RegSet};
-use bisel_ir::Block;
+use bisel_ir::{Block, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
@@ -30,8 +30,8 @@ pub struct ValueState {
     /// The count of calls, modulo 256, when the backward walk met its last use.
     pub calls_after: u8,
     pub crosses_call: bool,
-    /// Whether its slot has 16 bytes, not 8.
-    pub wide_slot: bool,
+    /// Its slot has 8 bytes, doubled this many times.
+    pub slot_size: u8,
 }
 
 impl ValueState {
@@ -47,8 +47,13 @@ impl ValueState {
         scope: Scope::Local,
         calls_after: 0,
         crosses_call: false,
-        wide_slot: false,
+        slot_size: 0,
     };
+
+    #[inline]
+    pub fn slot_size_for(ty: Type) -> u8 {
+        ty.bits().div_ceil(64).next_power_of_two().ilog2() as u8
+    }
 }
 
 /// Indexed by position in the layout.

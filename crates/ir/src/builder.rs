@@ -354,6 +354,12 @@ impl<'f> Builder<'f> {
         call.plus(1)
     }
 
+    /// `op` is `native` or `native_effect`.
+    pub fn native(&mut self, op: Op, ty: Type, index: u32, args: &[Value]) -> Value {
+        let list = self.pool_list(args);
+        self.push(op, ty, [list, args.len() as u32, index])
+    }
+
     /// Gives the exception; the selector follows it.
     pub fn landing_pad(&mut self, landing: Landing) -> Value {
         self.function.landings.push(landing);

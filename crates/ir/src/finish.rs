@@ -224,7 +224,9 @@ impl Function {
                 let arity = inst.op.arity();
                 count(inst.arg(0), arity > 0, user, 2 * user.index());
                 count(inst.arg(1), arity > 1, user, 2 * user.index() + 1);
-                if (arity > 2) | matches!(inst.op, Op::Call | Op::Return) {
+                if (arity > 2)
+                    | matches!(inst.op, Op::Native | Op::NativeEffect | Op::Call | Op::Return)
+                {
                     count(inst.arg(2), arity > 2, user, 0);
                     self.list_of(inst).iter().for_each(|&arg| count(arg, true, user, 1));
                 }

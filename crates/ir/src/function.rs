@@ -229,12 +229,12 @@ impl Function {
         &self.lists[start as usize..][..len as usize]
     }
 
-    /// The arguments of a call, the values of a return or the cases of a switch.
+    /// The arguments of a call or a native, the values of a return or the cases of a switch.
     #[inline]
     pub fn list_of(&self, inst: &Inst) -> &[Value] {
         match inst.op {
             Op::Call => self.list(inst.words[1], self.signatures[inst.words[2] as usize].params),
-            Op::Return => self.list(inst.words[0], inst.words[1]),
+            Op::Return | Op::Native | Op::NativeEffect => self.list(inst.words[0], inst.words[1]),
             Op::Switch => self.list(inst.words[1], inst.words[2]),
             _ => &[],
         }

@@ -12,6 +12,8 @@ pub enum Domain {
     Any,
     /// The controlling type is `void`.
     None,
+    /// The target's description decides.
+    Described,
 }
 
 /// What the three words of an instruction hold. Value operands always come first.
@@ -65,6 +67,8 @@ pub enum Shape {
     Reduce,
     /// `(callee, start of the argument list, call index)`
     Call,
+    /// `(start of the list, length, index in the target's table) -> T`
+    Native,
     /// `(start of the list, length)`
     Return,
     /// A terminator without operands.
@@ -78,7 +82,7 @@ impl Shape {
     pub const fn arity(self) -> usize {
         use Shape::*;
         match self {
-            Constant | Projection | Nullary | Return | Exit => 0,
+            Constant | Projection | Nullary | Native | Return | Exit => 0,
             Unary | Classify | Convert | Load | Effect | Allocate | Reduce | Call | Choose => 1,
             Binary | Scale | Overflow | Compare | Store | Update | ExtractLane => 2,
             Ternary | Select | CompareSwap | Bulk | InsertLane | Shuffle => 3,
@@ -343,6 +347,12 @@ operations! {
     ReduceSMax "reduce_smax" Reduce Int PURE;
     ReduceUMin "reduce_umin" Reduce Int PURE;
     ReduceUMax "reduce_umax" Reduce Int PURE;
+
+    /// One of the target's own operations, which only the legalizer emits. A vector operand is
+    /// just the bits of a register, and so may have any type of that register's class.
+    Native "native" Native Described PURE;
+    /// The same with an effect, or with several results: then a `result` follows for each.
+    NativeEffect "native_effect" Native Described EFFECT;
 
     /// One `result` per result of its signature follows it directly.
     Call "call" Call None EFFECT;

@@ -134,6 +134,20 @@ impl Type {
         }
     }
 
+    /// A vector with as many lanes as this one, of a named scalar type.
+    #[inline]
+    pub const fn with_element(self, element: Type) -> Type {
+        debug_assert!(self.is_vector() && (element.0 as usize) < Type::COMMON_COUNT);
+        Type((VECTOR + element.0) | self.parameter() << 8)
+    }
+
+    /// The vector of this named scalar type that is `bytes` long.
+    #[inline]
+    pub const fn filling(self, bytes: u32) -> Type {
+        debug_assert!((self.0 as usize) < Type::COMMON_COUNT);
+        Type((VECTOR + self.0) | (bytes * 8 / self.bits()) << 8)
+    }
+
     /// `i1`, with as many lanes as this has: the result of comparing two of these.
     #[inline]
     pub const fn as_bool(self) -> Type {

@@ -17,6 +17,12 @@ pub enum Declaration {
         features: Vec<Name>,
         registers: Vec<Name>,
     },
+    /// Further types that a class holds, given the features.
+    Hold {
+        types: Vec<Name>,
+        class: Name,
+        features: Vec<Name>,
+    },
     /// Other names for the registers of a class.
     View {
         name: Name,
@@ -25,7 +31,8 @@ pub enum Declaration {
     },
     Enum {
         name: Name,
-        members: Vec<Name>,
+        /// Each with its spelling, if that is not its name.
+        members: Vec<(Name, Option<Name>)>,
     },
     Feature {
         name: Name,
@@ -34,6 +41,8 @@ pub enum Declaration {
     },
     Cpu {
         names: Vec<String>,
+        /// Another processor, whose features these have too.
+        like: Option<Name>,
         features: Vec<Name>,
     },
     Fixup {
@@ -62,6 +71,24 @@ pub enum Declaration {
         rules: Vec<Rule>,
     },
     Rule(Rule),
+    Native(Native),
+}
+
+#[derive(Debug)]
+pub struct Native {
+    pub name: Name,
+    pub params: Vec<NativeParam>,
+    pub results: Vec<Name>,
+    pub features: Vec<Name>,
+    pub body: Expr,
+}
+
+#[derive(Debug)]
+pub struct NativeParam {
+    pub name: Option<Name>,
+    pub ty: Name,
+    /// For a `const` parameter, the values that it may have.
+    pub range: Option<TypeName>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,6 +140,7 @@ pub struct Param {
 pub struct Attributes {
     pub effects: u8,
     pub commutes: bool,
+    pub tabled: bool,
     pub cost: Option<i64>,
     pub features: Vec<Name>,
     pub clobbers: Vec<Name>,

@@ -9,7 +9,7 @@ use crate::diagnostic::Result;
 use crate::model::{Class, Feature, Item, Model, Signature, Work};
 use crate::rust::{self, put};
 use crate::types::Ty;
-use crate::{forms, legality, rules};
+use crate::{forms, legality, natives, rules};
 
 pub fn ir_type(name: &Name) -> Result<Type> {
     let ty = Type::from_name(&name.text).filter(|&ty| ty != Type::VOID);
@@ -22,10 +22,11 @@ impl Model {
             Declaration::Class { name, holds, features, registers } => {
                 self.class(name, &holds, self.feature_set(&features)?, &registers)
             }
+            Declaration::Hold { types, class, features } => {
+                self.hold(self.class_named(&class)?, &types, self.feature_set(&features)?)
+            }
             Declaration::View { name, class, names } => {
-                let Some(&Item::Registers { class, .. }) = self.item(&class.text) else {
-                    return class.span.fail(format!("`{}` is not a register class", class.text));
-                };
+                let class = self.class_named(&class)?;
                 let count = self.classes[class].registers.len();
                 if names.len() != count {
                     return name.span.fail(format!(
@@ -37,11 +38,13 @@ impl Model {
                 self.define(&name, Item::Registers { class, spellings })
             }
             Declaration::Enum { name, members } => {
-                for (value, member) in members.iter().enumerate() {
+                for (value, (member, _)) in members.iter().enumerate() {
                     let text = format!("{}.{}", name.text, member.text);
                     self.define(&Name { text, span: member.span }, Item::Constant(value as i64))?;
                 }
-                let spellings = self.add_spellings(&name, &members);
+                let spelt: Vec<Name> =
+                    members.into_iter().map(|(member, text)| text.unwrap_or(member)).collect();
+                let spellings = self.add_spellings(&name, &spelt);
                 self.define(&name, Item::Enum { spellings })
             }
             Declaration::Feature { name, spelling, implies } => {
@@ -52,8 +55,13 @@ impl Model {
                 self.features.push(Feature { name: name.text.clone(), spelling, implied });
                 self.define(&name, Item::Feature { implied })
             }
-            Declaration::Cpu { names, features } => {
-                let features = self.feature_set(&features)?;
+            Declaration::Cpu { names, like, features } => {
+                let mut features = self.feature_set(&features)?;
+                if let Some(like) = like {
+                    let other = self.cpus.iter().find(|cpu| cpu.0 == like.text);
+                    features |=
+                        other.ok_or_else(|| like.span.error("no such processor is declared"))?.1;
+                }
                 self.cpus.extend(names.into_iter().map(|name| (name, features)));
                 Ok(())
             }
@@ -72,7 +80,27 @@ impl Model {
                 rules::declare_fragment(self, name, ir_type(&input)?, &result, shared, &rules)
             }
             Declaration::Rule(rule) => rules::declare(self, &rule),
+            Declaration::Native(native) => natives::declare(self, &native),
         }
+    }
+
+    fn class_named(&self, name: &Name) -> Result<usize> {
+        match self.item(&name.text) {
+            Some(&Item::Registers { class, .. }) => Ok(class),
+            _ => name.span.fail(format!("`{}` is not a register class", name.text)),
+        }
+    }
+
+    fn hold(&mut self, class: usize, types: &[Name], features: u64) -> Result<()> {
+        for name in types {
+            let ty = ir_type(name)?;
+            if self.class_of(ty).is_some() {
+                return name.span.fail(format!("a class already holds `{ty}`"));
+            }
+            let class = &mut self.classes[class];
+            class.holds.push((ty, features | class.features));
+        }
+        Ok(())
     }
 
     fn add_spellings(&mut self, name: &Name, names: &[Name]) -> usize {
@@ -101,22 +129,15 @@ impl Model {
                 Item::Register(Reg((class * RegClass::MAX_REGS + number) as u8)),
             )?;
         }
-        let held = |name: &Name| match ir_type(name)? {
-            ty if self.class_of(ty).is_some() => {
-                name.span.fail(format!("another class holds `{ty}`"))
-            }
-            ty => Ok(ty),
-        };
-        let holds = holds.iter().map(held).collect::<Result<_>>()?;
         let spellings = self.add_spellings(&name, registers);
         self.define(&name, Item::Registers { class, spellings })?;
         self.classes.push(Class {
             name,
-            holds,
+            holds: Vec::new(),
             features,
             registers: self.spellings[spellings].1.clone(),
         });
-        Ok(())
+        self.hold(class, holds, 0)
     }
 
     fn fixup(&mut self, name: &Name, elf: i64, patch: Option<(Param, Expr)>) -> Result<()> {

@@ -3,6 +3,8 @@
 //! - `form::NAME`, which encodes it, and lists it for the printer, given registers
 //! - `emit_NAME`, which asks an emitter for those registers, as its constraints require
 //! - its entry in the table of forms.
+//!
+//! A `tabled` form has only the last; see [`crate::tabled`].
 
 use bisel_emit::OperandRole;
 
@@ -11,6 +13,7 @@ use crate::body::{Body, Mode};
 use crate::diagnostic::Result;
 use crate::model::{Form, Item, Model, Operand, Work};
 use crate::rust::{self, Lines, put};
+use crate::tabled;
 use crate::types::{Interval, Ty};
 
 pub fn declare(model: &mut Model, inst: &Name, source: &ast::Form) -> Result<()> {
@@ -34,6 +37,8 @@ pub fn declare(model: &mut Model, inst: &Name, source: &ast::Form) -> Result<()>
         operands,
         features: model.feature_set(&attributes.features)?,
         clobbers,
+        commutes: attributes.commutes,
+        tabled: attributes.tabled,
         entry: Vec::new(),
     };
     let letters: String =
@@ -41,15 +46,48 @@ pub fn declare(model: &mut Model, inst: &Name, source: &ast::Form) -> Result<()>
     if !letters.is_empty() {
         form.rust_name = format!("{}_{letters}", form.rust_name.trim_end_matches('_'));
     }
-    if let Some(twin) = model.forms.iter().find(|other| other.rust_name == form.rust_name) {
-        let message = format!("two forms of `{}` take the same kinds of inputs", inst.text);
-        return Err(source.span.error(message).see(twin.span, "the other"));
+    let kinds = model.kinds(form.inputs().map(|operand| &operand.ty));
+    if let Some(&last) = model.forms_taking(&inst.text, &kinds).last() {
+        let other = &model.forms[last];
+        let outputs = |form: &Form| model.kinds(form.outputs().map(|operand| &operand.ty));
+        let further = form.features & !other.features;
+        if further == 0 || other.features & !form.features != 0 || outputs(other) != outputs(&form)
+        {
+            let message = format!("two forms of `{}` take the same kinds of inputs", inst.text);
+            return Err(source.span.error(message).see(other.span, "the other"));
+        }
+        form.rust_name += &format!("_{}", model.features[further.ilog2() as usize].name);
     }
-    let (encoder, check) = encoder(model, &form, source)?;
-    form.entry = entry(model, &form, inst, source, check)?;
-    let emitter = emitter(&form, source)?;
-    model.encoders.extend(encoder);
-    model.functions.extend(emitter);
+    if form.commutes && form.inputs().count() < 2 {
+        return source.span.fail("a form that commutes has two inputs");
+    }
+    let Encoder { params, check, body } = encoder(model, &form, source)?;
+    let encode = if form.tabled {
+        if form.outputs().count() > tabled::MAX_OUTPUTS {
+            return source
+                .span
+                .fail(format!("a tabled form has at most {} outputs", tabled::MAX_OUTPUTS));
+        }
+        tabled::encoder(model, &tagged(&form), &check, &body)
+    } else {
+        put!(model.encoders, "/// `{}`", source.syntax.text);
+        put!(model.encoders, "pub fn {}({params}) {{", form.rust_name);
+        put!(
+            model.encoders,
+            "debug_assert!({check}, \"the operands do not fit {}\");",
+            form.rust_name
+        );
+        model.encoders.extend(body);
+        put!(model.encoders, "}}");
+        model.functions.extend(emitter(&form));
+        let args = rust::list(["code".into()].into_iter().chain(variables(&form)));
+        let call = format!("form::{}({args})", form.rust_name);
+        format!(
+            "match *operands {{ [{}] if {check} => {{ {call}; true }} _ => false }}",
+            tagged(&form)
+        )
+    };
+    form.entry = entry(model, &form, inst, source, &encode)?;
     model.insts.entry(inst.text.clone()).or_default().push(model.forms.len());
     model.forms.push(form);
     Ok(())
@@ -98,8 +136,14 @@ fn tagged(form: &Form) -> String {
     }))
 }
 
-/// Also gives a Rust expression for whether the operands are valid.
-fn encoder(model: &Model, form: &Form, source: &ast::Form) -> Result<(Lines, String)> {
+struct Encoder {
+    params: String,
+    /// A Rust expression for whether the operands are valid.
+    check: String,
+    body: Lines,
+}
+
+fn encoder(model: &Model, form: &Form, source: &ast::Form) -> Result<Encoder> {
     let mut body = Body::new(model, Mode::Encoding);
     let (mut params, mut checks) = (vec!["code: &mut Code".to_string()], Vec::new());
     let sources = || {
@@ -126,7 +170,6 @@ fn encoder(model: &Model, form: &Form, source: &ast::Form) -> Result<(Lines, Str
         checks.push(format!("{{ {} {code} }}", std::mem::take(&mut body.lines).join(" ")));
     }
     let check = if checks.is_empty() { "true".into() } else { checks.join(" && ") };
-    put!(body.lines, "debug_assert!({check}, \"the operands do not fit {}\");", form.rust_name);
     for (param, operand) in sources() {
         if let Some(prepare) = &param.prepare {
             let code = body.expect(prepare, &operand.ty)?;
@@ -134,19 +177,20 @@ fn encoder(model: &Model, form: &Form, source: &ast::Form) -> Result<(Lines, Str
         }
     }
     put!(body.lines, "if code.is_listing() {{");
-    put!(body.lines, "code.list({}, &[{}]);", model.forms.len(), tagged(form));
+    put!(
+        body.lines,
+        "code.list({} as u16, &[{}]);",
+        rust::int(model.forms.len() as i64),
+        tagged(form)
+    );
     put!(body.lines, "}}");
     body.run(&source.encoding, &Ty::Unit)?;
-    let mut lines = vec![format!("/// `{}`", source.syntax.text)];
-    put!(lines, "pub fn {}({}) {{", form.rust_name, rust::list(params));
-    lines.extend(body.lines);
-    put!(lines, "}}");
-    Ok((lines, check))
+    Ok(Encoder { params: rust::list(params), check, body: body.lines })
 }
 
 /// Fixed registers come first, so that nothing else is put in them; outputs come last, so that
 /// they can reuse the registers of inputs.
-fn emitter(form: &Form, source: &ast::Form) -> Result<Lines> {
+fn emitter(form: &Form) -> Lines {
     use OperandRole::*;
     let mut lines = Vec::new();
     let typed = |operand: &Operand| rust::type_name(&operand.ty, FunctionKind::Sequence);
@@ -160,12 +204,8 @@ fn emitter(form: &Form, source: &ast::Form) -> Result<Lines> {
         form.rust_name,
         params.collect::<String>()
     );
-    if source.attributes.commutes {
-        let [a, b, ..] =
-            &form.inputs().map(|operand| rust::identifier(&operand.name)).collect::<Vec<_>>()[..]
-        else {
-            return source.span.fail("a form that commutes has two inputs");
-        };
+    let inputs: Vec<_> = form.inputs().map(|operand| rust::identifier(&operand.name)).collect();
+    if let (true, [a, b, ..]) = (form.commutes, &inputs[..]) {
         put!(lines, "let ({a}, {b}) = emit.commute({a}, {b});");
     }
     let fixed_with = |roles: &[OperandRole]| {
@@ -220,7 +260,7 @@ fn emitter(form: &Form, source: &ast::Form) -> Result<Lines> {
         rust::list(form.outputs().map(|operand| format!("{}_result", operand.name)))
     );
     put!(lines, "}}");
-    Ok(lines)
+    lines
 }
 
 fn entry(
@@ -228,7 +268,7 @@ fn entry(
     form: &Form,
     inst: &Name,
     source: &ast::Form,
-    check: String,
+    encode: &str,
 ) -> Result<Lines> {
     let spec = |operand: &Operand| {
         let names = operand
@@ -259,29 +299,35 @@ fn entry(
         form.features,
         form.clobbers
     );
-    put!(lines, "encode: |code, operands| match *operands {{");
-    let args = rust::list(["code".into()].into_iter().chain(variables(form)));
-    put!(lines, "[{}] if {check} => {{ form::{}({args}); true }}", tagged(form), form.rust_name);
-    lines.extend(["_ => false,", "},", "},"].map(String::from));
+    put!(lines, "encode: |code, operands| {encode},");
+    put!(lines, "}},");
     Ok(lines)
 }
 
-/// `{name}` is an operand, `; ` starts another line, and a tab follows each mnemonic.
+/// `{name}` is an operand, `{{` and `}}` are braces, `; ` starts another line, and a tab follows
+/// each mnemonic.
 fn syntax(form: &Form, template: &Name) -> Result<Vec<String>> {
     let lines: Vec<String> =
         template.text.split("; ").map(|line| line.replacen(' ', "\t", 1)).collect();
-    let (text, mut pieces) = (lines.join("\n\t"), Vec::new());
+    let (text, mut pieces, mut literal) = (lines.join("\n\t"), Vec::new(), String::new());
     let mut rest = text.as_str();
-    while let Some((before, after)) = rest.split_once('{') {
-        let (name, after) = after.split_once('}').unwrap_or((after, ""));
+    while let Some(first) = rest.chars().next() {
+        if first != '{' || rest.starts_with("{{") {
+            literal.push(first);
+            let is_doubled = rest.starts_with("{{") || rest.starts_with("}}");
+            rest = &rest[first.len_utf8() + usize::from(is_doubled)..];
+            continue;
+        }
+        let (name, after) = rest[1..].split_once('}').unwrap_or((&rest[1..], ""));
         let Some(index) = explicit(form).position(|operand| operand.name == name) else {
             return template
                 .span
                 .fail(format!("`{{{name}}}` is not an operand that can be printed"));
         };
+        let before = std::mem::take(&mut literal);
         pieces.extend([format!("Piece::Text({before:?})"), format!("Piece::Operand({index})")]);
         rest = after;
     }
-    pieces.extend((!rest.is_empty()).then(|| format!("Piece::Text({rest:?})")));
+    pieces.extend((!literal.is_empty()).then(|| format!("Piece::Text({literal:?})")));
     Ok(pieces)
 }

@@ -68,11 +68,11 @@ pub fn check(model: &Model) -> Result<()> {
     })?;
     let plain = |op, ty| Operation { op, ty, source: Type::VOID };
     for class in &model.classes {
-        for &ty in &class.holds {
+        for &(ty, features) in &class.holds {
             let op = if ty.is_vector() || ty.bits() > 64 { Op::Bytes } else { Op::Const };
             let addresses = [Op::SymbolAddr, Op::BlockAddr].into_iter().filter(|_| ty == POINTER);
             for op in addresses.chain([op]).chain((ty == Type::I1).then_some(Op::Branch)) {
-                require(plain(op, ty), 0, class.name.span, "can occur in any function")?;
+                require(plain(op, ty), features, class.name.span, "can occur in any function")?;
             }
         }
     }

@@ -17,11 +17,13 @@ mod forms;
 mod legality;
 mod lex;
 mod model;
+mod natives;
 mod parse;
 mod pattern;
 mod rules;
 mod rust;
 mod selector;
+mod tabled;
 mod tables;
 mod types;
 
@@ -50,6 +52,7 @@ fn translate(sources: &[Source], expander: &mut expand::Expander) -> diagnostic:
     }
     rules::order(&mut model)?;
     legality::check(&model)?;
+    model.natives.sort_by(|a, b| a.name.cmp(&b.name));
     let sections = [tables::generate(&model), selector::generate(&model)];
     Ok(rust::indent(sections.iter().flatten().chain(&model.functions)))
 }

@@ -7,6 +7,7 @@ use bisel_ir::{FloatPredicate, IntPredicate, Op, Ordering, Type};
 
 use crate::ast::{FunctionKind, Name, TypeName};
 use crate::diagnostic::{Result, Span};
+use crate::natives::Native;
 use crate::rules::Rule;
 use crate::rust::Lines;
 use crate::types::{Interval, Ty};
@@ -25,6 +26,9 @@ pub struct Model {
     pub fragments: Vec<Fragment>,
     pub rules: Vec<Rule>,
     pub actions: Vec<Action>,
+    pub natives: Vec<Native>,
+    /// The Rust functions that tabled forms and natives share, each under its text.
+    pub shared: HashMap<String, String>,
     /// The Rust for every body that has been translated.
     pub functions: Lines,
     /// The Rust for the forms' encoders.
@@ -88,7 +92,8 @@ impl Work {
 
 pub struct Class {
     pub name: Name,
-    pub holds: Vec<Type>,
+    /// Each type with the features that it needs.
+    pub holds: Vec<(Type, u64)>,
     /// Without these, the class and its types are not there.
     pub features: u64,
     pub registers: Vec<String>,
@@ -116,6 +121,9 @@ pub struct Form {
     pub features: u64,
     pub clobbers: u64,
     pub work: Work,
+    pub commutes: bool,
+    /// Whether it has no Rust functions of its own, but is emitted through its entry.
+    pub tabled: bool,
     /// Its entry in the table of forms.
     pub entry: Lines,
 }
@@ -235,14 +243,27 @@ impl Model {
     }
 
     pub fn class_of(&self, ty: Type) -> Option<usize> {
-        self.classes.iter().position(|class| class.holds.contains(&ty))
+        self.classes.iter().position(|class| class.holds.iter().any(|held| held.0 == ty))
     }
 
     /// The features that must be there for the operation's types to be in registers.
     pub fn implied_by(&self, operation: Operation) -> u64 {
-        let classes =
-            [operation.ty, operation.source].into_iter().filter_map(|ty| self.class_of(ty));
-        classes.fold(0, |set, class| set | self.classes[class].features)
+        let held = self.classes.iter().flat_map(|class| &class.holds);
+        held.filter(|held| [operation.ty, operation.source].contains(&held.0))
+            .fold(0, |set, held| set | held.1)
+    }
+
+    /// The kinds of some inputs, which choose among an instruction's forms.
+    pub fn kinds<'t>(&self, types: impl Iterator<Item = &'t Ty>) -> String {
+        crate::rust::list(types.map(|ty| self.describe(ty).replace("bool", "int")))
+    }
+
+    /// The forms of an instruction that take these kinds. Each needs more features than the one
+    /// before, and replaces it where they are there.
+    pub fn forms_taking(&self, inst: &str, kinds: &str) -> Vec<usize> {
+        let takes = |form: &Form| self.kinds(form.inputs().map(|operand| &operand.ty)) == kinds;
+        let forms = self.insts.get(inst).into_iter().flatten().copied();
+        forms.filter(|&index| takes(&self.forms[index])).collect()
     }
 
     /// What a value of an IR type is in a body.

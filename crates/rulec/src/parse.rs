@@ -1,6 +1,7 @@
 //! Parses declarations, by recursive descent.
 
 mod expr;
+mod native;
 
 use bisel_emit::Effects;
 
@@ -136,12 +137,24 @@ impl Parser<'_> {
                 features: self.names_after("needs")?,
                 registers: self.braced(Self::word)?,
             },
+            "hold" => {
+                let types = self.commas(Self::name)?;
+                self.expect("in")?;
+                Declaration::Hold {
+                    types,
+                    class: self.word()?,
+                    features: self.names_after("needs")?,
+                }
+            }
             "view" => {
                 let name = self.word()?;
                 self.expect("of")?;
                 Declaration::View { name, class: self.word()?, names: self.braced(Self::word)? }
             }
-            "enum" => Declaration::Enum { name: self.word()?, members: self.braced(Self::word)? },
+            "enum" => Declaration::Enum {
+                name: self.word()?,
+                members: self.braced(|parser| Ok((parser.word()?, parser.text().ok())))?,
+            },
             "feature" => Declaration::Feature {
                 name: self.word()?,
                 spelling: self.text().ok().map(|text| text.text),
@@ -149,6 +162,7 @@ impl Parser<'_> {
             },
             "cpu" => Declaration::Cpu {
                 names: self.commas(Self::text)?.into_iter().map(|name| name.text).collect(),
+                like: if self.eat("like") { Some(self.text()?) } else { None },
                 features: self.names_after("has")?,
             },
             "fixup" => self.fixup()?,
@@ -171,6 +185,7 @@ impl Parser<'_> {
             }
             "fragment" => self.fragment()?,
             "rule" => Declaration::Rule(self.rule()?),
+            "native" => Declaration::Native(self.native()?),
             other => return keyword.span.fail(format!("`{other}` does not start a declaration")),
         })
     }
@@ -224,6 +239,8 @@ impl Parser<'_> {
                 attributes.effects |= 1 << bit;
             } else if self.eat("commutes") {
                 attributes.commutes = true;
+            } else if self.eat("tabled") {
+                attributes.tabled = true;
             } else if self.eat("cost") {
                 attributes.cost = Some(self.int()?);
             } else if self.eat("needs") {

@@ -24,6 +24,7 @@ pub fn generate(model: &Model) -> Lines {
     selector.apply(&others);
     selector.constants(&constants);
     model.fragments.iter().for_each(|fragment| selector.fragment(fragment));
+    crate::natives::dispatcher(model, &mut selector.lines);
     selector.lines
 }
 
@@ -50,7 +51,10 @@ impl Selector<'_> {
             rivals.iter().for_each(|&(number, rule)| self.attempt(number, rule, false));
             put!(self.lines, "}}");
         }
-        self.lines.extend(["_ => {}", "}", "false", "}"].map(String::from));
+        put!(self.lines, "(Op::Native | Op::NativeEffect, ..) => {{");
+        put!(self.lines, "native::select(matcher, inst, DESCRIPTION.natives);");
+        put!(self.lines, "matcher.push({});", rules.len());
+        self.lines.extend(["return true;", "}", "_ => {}", "}", "false", "}"].map(String::from));
     }
 
     fn apply(&mut self, rules: &[&Rule]) {
@@ -69,6 +73,11 @@ impl Selector<'_> {
                 .extend((root.result_type() == bisel_ir::Type::VOID).then(|| "Value::NONE".into()));
             put!(self.lines, "}}");
         }
+        put!(
+            self.lines,
+            "{} => native::apply(emit, DESCRIPTION.natives, FORMS, run_native),",
+            rules.len()
+        );
         self.lines.extend(
             ["_ => unreachable!(\"the tape holds rule numbers here\"),", "}", "}"]
                 .map(String::from),

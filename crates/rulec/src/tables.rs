@@ -9,6 +9,7 @@ use bisel_emit::{Class, Code, Effects, Features, FixupKind, Form, Label, Mem, Op
 use bisel_emit::{OperandRole, OperandSpec, Piece, Reg, RegSet, SymbolRef};
 use bisel_ir::{Inst, Op, Type, Value};
 use bisel_target::{Action, ActionEntry, Address, Context, Description, Emit, Feature, Held, Match, Rules};
+use bisel_target::native::{self, Argument, Body, Input, Native, Parameter, Results};
 
 impl Rules for crate::Machine {
 const DESCRIPTION: &'static Description = &DESCRIPTION;
@@ -75,7 +76,7 @@ fn class_of(model: &Model, lines: &mut Lines) {
     put!(lines, "match ty.raw() {{");
     for (index, class) in model.classes.iter().enumerate() {
         let is_last = index + 1 == model.classes.len();
-        let types: Vec<_> = class.holds.iter().map(|ty| ty.raw().to_string()).collect();
+        let types: Vec<_> = class.holds.iter().map(|held| held.0.raw().to_string()).collect();
         if is_last || !types.is_empty() {
             put!(
                 lines,
@@ -92,7 +93,7 @@ fn description(model: &Model, lines: &mut Lines) {
     let held = model
         .classes
         .iter()
-        .flat_map(|class| class.holds.iter().map(|&ty| (rust::ir_type(ty), class.features)));
+        .flat_map(|class| class.holds.iter().map(|&(ty, features)| (rust::ir_type(ty), features)));
     put!(
         lines,
         "held_types: &[{}],",
@@ -120,6 +121,8 @@ fn description(model: &Model, lines: &mut Lines) {
     );
     lines.extend(["],", "actions: &["].map(String::from));
     lines.extend(model.actions.iter().map(action));
+    lines.extend(["],", "natives: &["].map(String::from));
+    lines.extend(model.natives.iter().map(|native| native.entry.clone()));
     lines.extend(["],", "};"].map(String::from));
 }
 

@@ -1,13 +1,24 @@
 //! Where a signature's parameters and results go. Targets fill this in; tiers act on it.
 
 use bisel_emit::{Class, Reg};
-use bisel_ir::AbiParam;
+use bisel_ir::{AbiParam, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Location {
     Reg(Reg),
     /// Bytes above the stack pointer at the call. For `byval`, this is where the copy is.
     Stack(u32),
+}
+
+/// How a convention breaks up a vector, before any location is assigned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VectorPassing {
+    /// In as many vectors of this type as its lanes need. The lanes may be wider than its own.
+    Vectors(Type),
+    /// Each lane as a scalar of this type, which has the lane's bits.
+    Lanes(Type),
+    /// The same for a result. An argument is the address of those scalars, in a word or two each.
+    IndirectLanes(Type),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -19,13 +30,16 @@ pub struct Assignment {
     pub stack_align_log2: u8,
     /// By class: how many argument registers are taken.
     pub used: [usize; Class::MAX_COUNT],
+    /// Some parameters' registers only stand for others, which `Target::call` moves them to.
+    pub has_stand_ins: bool,
 }
 
 impl Assignment {
     pub fn clear(&mut self) {
         self.params.clear();
         self.results.clear();
-        (self.stack_size, self.stack_align_log2, self.used) = Default::default();
+        (self.stack_size, self.stack_align_log2, self.used, self.has_stand_ins) =
+            Default::default();
     }
 
     /// The next `size` bytes of the stack, in whole words.

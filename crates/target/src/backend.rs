@@ -1,9 +1,9 @@
 //! What the driver sees of a target and of a tier, without generics.
 
 use bisel_emit::{Code, Features, Platform};
-use bisel_ir::{AbiParam, Function, Value};
+use bisel_ir::{AbiParam, CallConv, Function, Type, Value};
 
-use crate::{Description, Linking};
+use crate::{Description, Linking, VectorPassing};
 
 /// Why a valid function cannot be compiled.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -40,9 +40,10 @@ pub struct Backend {
     /// Adds the features that stand for a `-target-abi`, or refuses the combination.
     pub select_abi: fn(Features, Option<&str>) -> Result<Features, String>,
     /// Whether these legal results all come back in registers.
-    pub returns_in_registers: fn(&[AbiParam]) -> bool,
+    pub returns_in_registers: fn(&[AbiParam], CallConv) -> bool,
     /// Whether `byval` arguments, and those of over two words, go as the address of a copy.
     pub passes_by_reference: bool,
+    pub vector_passing: fn(Type, Features) -> VectorPassing,
     pub va_list_size: u32,
     /// Whether a misaligned access costs about as much as an aligned one.
     pub fast_unaligned: bool,

@@ -3,6 +3,8 @@
 use bisel_emit::{Features, RegSet};
 use bisel_ir::{Op, Type};
 
+use crate::native::Native;
+
 #[derive(Debug)]
 pub struct Feature {
     /// As in `-mattr`; `None` if only the compiler itself turns it on.
@@ -42,11 +44,21 @@ pub struct Description {
     pub features: &'static [Feature],
     pub cpus: &'static [(&'static str, Features)],
     pub actions: &'static [ActionEntry],
+    /// Sorted by name; of those that share one, the first that applies is the best.
+    pub natives: &'static [Native],
 }
 
 impl Description {
     pub fn cpu(&self, name: &str) -> Option<Features> {
         self.cpus.iter().find(|(known, _)| *known == name).map(|&(_, features)| features)
+    }
+
+    /// The natives of one name, each with its index.
+    pub fn natives_named(&self, name: &str) -> impl Iterator<Item = (u32, &'static Native)> {
+        let first = self.natives.partition_point(|native| native.name < name);
+        (first as u32..)
+            .zip(&self.natives[first..])
+            .take_while(move |(_, native)| native.name == name)
     }
 
     /// Applies a list such as `+avx2,-bmi`. Turning a feature off turns off those that imply it.

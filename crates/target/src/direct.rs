@@ -161,6 +161,10 @@ impl<T: Target> Emit for Direct<'_, T> {
         not_in_constants()
     }
 
+    fn bind_result(&mut self, _: Value, _: Value) {
+        not_in_constants()
+    }
+
     #[inline]
     fn place(&mut self) -> &mut Code {
         self.code

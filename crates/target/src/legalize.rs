@@ -10,7 +10,7 @@
 //! | an integer of unusual width | the next wider one, with unspecified bits above (`promote`) |
 //! | an integer beyond 64 bits | 64-bit limbs, least significant first (`limbs`) |
 //! | a float that no register holds | the integer of its width, and calls (`float`, `runtime`) |
-//! | a vector that no register holds | its lanes (`vector`) |
+//! | a vector | register-sized chunks, or its lanes (`vector`, `native`) |
 
 mod asm;
 mod atomic;
@@ -19,6 +19,8 @@ mod call;
 mod float;
 mod integer;
 mod limbs;
+mod native;
+mod passing;
 mod promote;
 mod rewrite;
 mod runtime;
@@ -27,9 +29,11 @@ mod values;
 mod vector;
 
 use bisel_emit::Features;
-use bisel_ir::{AbiParam, Builder, Function, Inst, Op, Role, Signature, Tail, Type, Value};
+use bisel_ir::{
+    AbiParam, Builder, CallConv, Function, Inst, Op, Role, Signature, Tail, Type, Value,
+};
 
-use crate::{Action, Backend, Frame, Refusal};
+use crate::{Action, Backend, Frame, Refusal, VectorPassing};
 use table::Table;
 use values::Shape;
 
@@ -92,22 +96,31 @@ impl Legalizer {
 
 impl Table {
     fn accepts(&self, function: &Function) -> bool {
-        function.insts().iter().all(|inst| self.is_legal(inst, function))
+        function.insts().iter().all(|inst| self.is_legal(inst))
             && function.constants().iter().all(|constant| !needs_code(constant, function))
             && function.signatures().all(|signature| self.accepts_signature(signature))
     }
 
+    /// Whether an argument goes as the address of a copy. `fastcc` passes all values directly.
     #[inline]
-    fn is_by_reference(&self, param: &AbiParam) -> bool {
-        self.backend.passes_by_reference && (param.role == Role::ByVal || param.ty.bits() > 128)
+    fn is_by_reference(&self, param: &AbiParam, conv: CallConv) -> bool {
+        let is_large = || match param.ty.is_vector() {
+            true => matches!(self.vector_passing(param.ty), VectorPassing::IndirectLanes(_)),
+            false => param.ty.bits() > 128,
+        };
+        self.backend.passes_by_reference
+            && (param.role == Role::ByVal || (conv != CallConv::Fast && is_large()))
     }
 
     #[inline]
     fn accepts_signature(&self, signature: Signature) -> bool {
         signature.params.iter().chain(signature.results).all(|param| self.holds(param.ty))
             && (signature.results.len() < 2
-                || (self.backend.returns_in_registers)(signature.results))
-            && !signature.params.iter().any(|param| self.is_by_reference(param))
+                || (self.backend.returns_in_registers)(signature.results, signature.info.conv))
+            && !signature
+                .params
+                .iter()
+                .any(|param| self.is_by_reference(param, signature.info.conv))
             && signature.info.tail != Tail::Required
     }
 }
@@ -129,7 +142,7 @@ impl Rewriter<'_> {
     /// Emits legal instructions that do what this one would.
     fn op(&mut self, inst: Inst) -> Value {
         let (ty, source) = (inst.ty(), inst.source_type());
-        let action = self.table.action(&inst, self.out.function());
+        let action = self.table.action(&inst);
         if action == Some(Action::Legal) {
             return self.out.push(inst.op, ty, inst.words);
         } else if self.refusal.is_some() {

@@ -12,12 +12,13 @@ mod frame;
 pub mod legalize;
 mod linking;
 mod moves;
+pub mod native;
 mod protector;
 mod select;
 pub mod switch;
 mod target;
 
-pub use abi::{Assignment, Location, Registers};
+pub use abi::{Assignment, Location, Registers, VectorPassing};
 pub use backend::{Backend, Refusal, Tier};
 pub use description::{Action, ActionEntry, Description, Feature};
 pub use direct::{load_constant, load_number};

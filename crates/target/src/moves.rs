@@ -94,7 +94,7 @@ impl Moves {
                 // Only cycles are left, and this one unwinds wholly before another is broken.
                 let blocked = sources.first().expect("there is a source");
                 let scratch = T::SCRATCH[blocked.class().index()];
-                T::copy(code, scratch, blocked, T::WIDEST[blocked.class().index()]);
+                T::copy(code, scratch, blocked, T::widest(blocked.class(), code.features));
                 let readers = moves.iter_mut().filter(|each| each.from == Source::Reg(blocked));
                 readers.for_each(|each| each.from = Source::Reg(scratch));
             }

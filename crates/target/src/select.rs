@@ -50,6 +50,9 @@ pub trait Match: Context {
     /// that it may do so even if others need the value too.
     fn fold(&self, value: Value, shared: bool) -> Option<Inst>;
 
+    /// The instruction whose rule is being sought.
+    fn root(&self) -> Value;
+
     /// Whether a load that `fold` gave reads the same at the root of the rule.
     fn may_move_load(&self, load: Value) -> bool;
 
@@ -117,6 +120,9 @@ pub trait Emit: Context {
     fn define_early(&mut self, class: Class) -> (Value, Reg);
     fn define(&mut self, class: Class) -> (Value, Reg);
     fn define_at(&mut self, reg: Reg) -> Value;
+
+    /// Gives one of several results of an instruction the value that its rule has computed.
+    fn bind_result(&mut self, result: Value, computed: Value);
 
     /// Ends the operands, and gives the buffer to encode the instruction into.
     fn place(&mut self) -> &mut Code;

@@ -5,7 +5,7 @@
 //! work when its one source or destination is one of them.
 
 use bisel_emit::{Class, Code, Features, Label, Mem, Reg, RegSet, SymbolRef};
-use bisel_ir::{Extension, IntPredicate, Signature, Symbol, TlsModel, Type};
+use bisel_ir::{Extension, Function, IntPredicate, Signature, Symbol, TlsModel, Type};
 
 use crate::{Assignment, Frame, Rules};
 
@@ -61,6 +61,18 @@ pub trait Target: Rules + 'static {
 
     /// A function with more instructions than this starts with a longer reach, to save a retry.
     const NEAR_INSTS: usize = usize::MAX;
+
+    /// Adds the features that only the compiler sets, and that follow from the function itself.
+    #[inline]
+    fn specialize(_function: &Function, features: Features) -> Features {
+        features
+    }
+
+    /// [`WIDEST`](Target::WIDEST), for a target whose registers grow with its features.
+    #[inline]
+    fn widest(class: Class, _features: Features) -> Type {
+        Self::WIDEST[class.index()]
+    }
 
     /// Fills in an empty assignment. The results are known to fit in registers.
     fn assign(signature: Signature, features: Features, assignment: &mut Assignment);

@@ -11,5 +11,8 @@ fn main() {
         "float.rules",
         "general-insts.rules",
         "system-insts.rules",
+        "vector-insts.rules",
+        "vector.rules",
+        "intrinsics.rules",
     ]);
 }

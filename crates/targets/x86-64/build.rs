@@ -11,5 +11,9 @@ fn main() {
         "float.rules",
         "general-insts.rules",
         "system-insts.rules",
+        "vector-insts.rules",
+        "intrinsic-insts.rules",
+        "vector.rules",
+        "intrinsics.rules",
     ]);
 }

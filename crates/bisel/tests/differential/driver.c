@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 /* The value, zero-extended; then the value with noise above it. */
-typedef struct { _Alignas(32) unsigned char clean[32], dirty[32]; } Input;
+typedef struct { _Alignas(64) unsigned char clean[64], dirty[64]; } Input;
+typedef long Vector __attribute__((vector_size(16)));
 typedef void Function(const Input *, const Input *, const Input *);
 typedef struct {
     const char *name;
@@ -18,7 +19,7 @@ typedef struct {
 extern const Case cases[];
 extern const long case_count, pool_size, out_size;
 
-_Alignas(64) unsigned char out[1 << 14];
+_Alignas(256) unsigned char out[1 << 14];
 static unsigned char expected[sizeof out], blank[sizeof out];
 static const Case *current;
 static const Input *inputs[3];
@@ -30,12 +31,12 @@ void take_argument(va_list *list, int kind, void *to) {
     case 1: *(long *)to = va_arg(*list, long); break;
     case 2: *(double *)to = va_arg(*list, double); break;
     case 3: *(__int128 *)to = va_arg(*list, __int128); break;
+    case 5: *(Vector *)to = va_arg(*list, Vector); break;
     default: *(long double *)to = va_arg(*list, long double);
     }
 }
 
-static void print_number(const char *label, const unsigned char *bytes) {
-    int length = 32;
+static void print_number(const char *label, const unsigned char *bytes, int length) {
     while (length > 1 && !bytes[length - 1]) length--;
     printf(" %s=0x", label);
     while (length--) printf("%02x", bytes[length]);
@@ -44,7 +45,7 @@ static void print_number(const char *label, const unsigned char *bytes) {
 static void print_inputs(void) {
     printf("%s:", current->name);
     for (int i = 0; i < 3; i++)
-        if (inputs[i]) print_number((const char *[]){"a", "b", "c"}[i], inputs[i]->clean);
+        if (inputs[i]) print_number((const char *[]){"a", "b", "c"}[i], inputs[i]->clean, 64);
 }
 
 static void crash(int number) {
@@ -71,8 +72,8 @@ static int agrees(long first, long second) {
     for (long i = at + 31; expected[i] == blank[i] && out[i] == blank[i]; i--) expected[i] = out[i] = 0;
     print_inputs();
     printf(" at out+%ld", at);
-    print_number("expected", expected + at);
-    print_number("found", out + at);
+    print_number("expected", expected + at, 32);
+    print_number("found", out + at, 32);
     printf("\n");
     return 0;
 }

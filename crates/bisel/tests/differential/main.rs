@@ -7,6 +7,7 @@
 mod support;
 
 mod graph;
+mod intrinsics;
 mod operations;
 mod programs;
 mod random;
@@ -14,16 +15,23 @@ mod signatures;
 mod suite;
 mod types;
 mod variants;
+mod vectors;
 
 use std::ops::RangeInclusive;
 
 use support::Target;
 
 /// Sets of flags for our compiler: the baseline, and those that enable or disable rules.
-fn feature_sets(target: &Target) -> &'static [&'static [&'static str]] {
-    match target.name {
-        "x86_64" => &[&[], &["-mcpu=x86-64-v3"]],
-        "aarch64" => &[&[], &["-mattr=+lse"]],
+fn feature_sets(target: &Target, generator: &str) -> &'static [&'static [&'static str]] {
+    match (target.name, generator) {
+        // The module's functions, or the suite, name their own features.
+        (_, "intrinsics") | ("x86_64", "signatures") => &[&[]],
+        ("x86_64", "vectors") => {
+            &[&[], &["-mattr=+sse4.2"], &["-mattr=+avx"], &["-mcpu=x86-64-v3"]]
+        }
+        ("x86_64", _) => &[&[], &["-mcpu=x86-64-v3"]],
+        (_, "vectors") => &[&[]],
+        ("aarch64", _) => &[&[], &["-mattr=+lse"]],
         _ => &[&[], &["-mattr=+zba,+zbb"], &["-mattr=-m,-c"]],
     }
 }
@@ -42,7 +50,7 @@ macro_rules! tests {
         fn $name() {
             let target = &support::$target;
             for seed in seeds($seeds) {
-                $generator::generate(target, seed).check(feature_sets(target));
+                $generator::generate(target, seed).check(feature_sets(target, stringify!($generator)));
             }
         }
     )*};
@@ -55,7 +63,12 @@ tests! {
     programs_x86_64: programs, X86_64, 1..=3;
     programs_aarch64: programs, AARCH64, 1..=2;
     programs_riscv64: programs, RISCV64, 1..=2;
-    signatures_x86_64: signatures, X86_64, 1..=2;
+    signatures_x86_64: signatures, X86_64, 1..=4;
     signatures_aarch64: signatures, AARCH64, 1..=2;
     signatures_riscv64: signatures, RISCV64, 1..=2;
+    vectors_x86_64: vectors, X86_64, 1..=2;
+    vectors_aarch64: vectors, AARCH64, 1..=1;
+    vectors_riscv64: vectors, RISCV64, 1..=1;
+    intrinsics_x86_64: intrinsics, X86_64, 1..=1;
+    intrinsics_aarch64: intrinsics, AARCH64, 1..=1;
 }

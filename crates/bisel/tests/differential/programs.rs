@@ -12,6 +12,7 @@ const WORD: Type = int(64);
 
 pub fn generate(target: &'static Target, seed: u64) -> Suite {
     let mut suite = Suite::new(target, seed);
+    suite.optimizes_oracle = target.name == "aarch64";
     suite.pool_size = 4;
     suite.declare("ptr @llvm.stacksave.p0()".into());
     suite.declare("void @llvm.stackrestore.p0(ptr)".into());

@@ -1,13 +1,15 @@
 //! Random signatures, called from our code into `llc`'s and the other way round. The callee records
-//! each scalar that it receives, and the caller each that it gets back.
+//! each scalar or vector that it receives, and the caller each that it gets back.
 
 use crate::random::Random;
 use crate::suite::{CASE_PARAMS, Suite, out_at};
-use crate::support::Target;
-use crate::types::{Domain, Type, float, floats, int};
+use crate::support::{Target, can_run};
+use crate::types::{BFLOAT, Domain, Type, float, floats, int};
 
 const SIGNATURES: usize = 150;
-const NOISE_SIZE: u32 = 1024;
+const NOISE_SIZE: u32 = 2048;
+/// The bytes in the largest vector.
+const MAX_VECTOR: u32 = 256;
 
 #[derive(Clone)]
 enum Shape {
@@ -61,7 +63,9 @@ impl Shape {
     /// An attribute for a value of this shape, or nothing.
     fn extension(&self, random: &mut Random) -> &'static str {
         match self {
-            Shape::Scalar(ty) if !ty.is_float => random.pick(&["", "signext", "zeroext"]),
+            Shape::Scalar(ty) if !ty.is_float && !ty.is_vector => {
+                random.pick(&["", "signext", "zeroext"])
+            }
             _ => "",
         }
     }
@@ -85,6 +89,17 @@ const CALLEE: usize = 1;
 pub fn generate(target: &'static Target, seed: u64) -> Suite {
     let mut suite = Suite::new(target, seed);
     suite.out_size = 1 << 14;
+    // At `-O0` it runs out of registers for some calls with `fastcc`.
+    suite.optimizes_oracle = target.name == "riscv64";
+    // The widest vector registers are part of the ABI. AVX-512 has its turn where it can run.
+    if target.name == "x86_64" {
+        suite.shared_flags = match seed % 4 {
+            0 if can_run(target, "avx512bw") => &["-mattr=+avx512bw"],
+            1 => &[],
+            2 => &["-mattr=+avx2"],
+            _ => &["-mattr=+avx"],
+        };
+    }
     suite.declare("void @take_argument(ptr, i32 signext, ptr)".into());
     suite.declare("void @llvm.va_start.p0(ptr)".into());
     suite.declare("void @llvm.va_copy.p0(ptr, ptr)".into());
@@ -92,9 +107,30 @@ pub fn generate(target: &'static Target, seed: u64) -> Suite {
     let noise: String =
         (0..NOISE_SIZE).map(|_| format!("\\{:02X}", suite.random.below(256) & !4)).collect();
     suite.module +=
-        &format!("@noise = internal global [{NOISE_SIZE} x i8] c\"{noise}\", align 32\n");
+        &format!("@noise = internal global [{NOISE_SIZE} x i8] c\"{noise}\", align {MAX_VECTOR}\n");
     (0..SIGNATURES).for_each(|index| signature(&mut suite, index));
     suite
+}
+
+fn any_vector(target: &Target, random: &mut Random) -> Type {
+    let odd = int(2 + random.below(62));
+    let mut lanes = [1, 1, 8, 8, 16, 16, 32, 32, 64, 64, 128].map(int).to_vec();
+    lanes.extend([odd, float(16), float(32), float(32), float(64), float(64), float(128)]);
+    lanes.extend((target.name != "riscv64").then_some(BFLOAT));
+    let lane = random.pick(&lanes);
+    let count = random.pick(&[1, 2, 2, 2, 3, 3, 4, 4, 4, 5, 6, 7, 8, 8, 12, 16, 16, 32, 64]);
+    // In memory, `llc` pads the halves of a long vector of odd integers.
+    let count = if lane == odd && count == 12 { 3 } else { count };
+    lane.vector(count.min(8 * MAX_VECTOR / lane.bits.next_power_of_two().max(32)))
+}
+
+/// Whole bytes for each lane of a vector, and whole words for a scalar.
+fn roomy(ty: Type) -> Type {
+    match ty {
+        _ if ty.is_float => ty,
+        _ if ty.is_vector => ty.of(int(ty.bits.next_power_of_two().max(8))),
+        _ => int(ty.bits.next_multiple_of(64)),
+    }
 }
 
 fn signature(suite: &mut Suite, index: usize) {
@@ -103,7 +139,14 @@ fn signature(suite: &mut Suite, index: usize) {
         .map(int)
         .to_vec();
     all.extend(floats(suite.target).into_iter().chain([32, 64, 64].map(float)));
-    let scalars: Vec<_> = (0..1 + random.below(6)).map(|_| random.pick(&all)).collect();
+    let mut scalars: Vec<_> = (0..1 + random.below(6)).map(|_| random.pick(&all)).collect();
+    let has_vectors = random.one_in(2);
+    if has_vectors {
+        scalars.truncate(random.below(3) as usize);
+        scalars.extend((0..1 + random.below(3)).map(|_| any_vector(suite.target, random)));
+    }
+    let (is_variadic, is_fast) = (random.one_in(4), random.one_in(4));
+    let convention = if is_fast && !is_variadic { "fastcc" } else { "" };
     let mut pair = Pair {
         random,
         sides: Default::default(),
@@ -113,8 +156,9 @@ fn signature(suite: &mut Suite, index: usize) {
         count: 0,
         recorded: 0,
     };
+    let depth = if has_vectors { 1 } else { 2 };
     let result = if pair.random.one_in(3) {
-        Shape::record(&scalars, 2, pair.random)
+        Shape::record(&scalars, depth, pair.random)
     } else {
         Shape::new(&scalars, 1, pair.random)
     };
@@ -124,19 +168,29 @@ fn signature(suite: &mut Suite, index: usize) {
         pair.pass("ptr", &format!("sret({ty})"), &address);
     }
     // On RISC-V, `llc` loses the leaves that follow one that it passes by reference.
-    let is_flat = suite.target.name == "riscv64" && scalars.iter().any(|ty| ty.bits > 128);
-    for _ in 0..pair.random.pick(&[1, 3, 7, 10, 14]) {
-        let shape = Shape::new(&scalars, if is_flat { 0 } else { 2 }, pair.random);
-        pair.parameter(shape);
+    let is_riscv = suite.target.name == "riscv64";
+    let is_flat = is_riscv && scalars.iter().any(|ty| ty.bits > 128 || ty.lanes > 1);
+    for _ in 0..pair.random.pick(&[1, 3, 7, 10, 14]) * if is_fast && !has_vectors { 2 } else { 1 } {
+        let shape = Shape::new(&scalars, if is_flat { 0 } else { depth }, pair.random);
+        // There, its callers and callees also count an empty named parameter differently.
+        if !(is_riscv && is_variadic && shape.leaves().is_empty()) {
+            pair.parameter(shape);
+        }
+    }
+    if pair.params.is_empty() {
+        pair.parameter(Shape::Scalar(scalars[0]));
     }
     let mut prototype = String::new();
-    if pair.random.one_in(4) {
+    if is_variadic {
         prototype = format!("({}, ...)", pair.types.join(", "));
         pair.variadic_arguments(float(if suite.target.name == "x86_64" { 80 } else { 128 }));
     }
     let value = pair.make(CALLEE, &result);
-    let returned =
-        if by_address { "void".into() } else { format!("{} {ty}", result.extension(pair.random)) };
+    let returned = if by_address {
+        format!("{convention} void")
+    } else {
+        format!("{convention} {} {ty}", result.extension(pair.random))
+    };
     let call =
         format!("call {returned} {prototype} @CALLEE_callee{index}({})", pair.args.join(", "));
     let received = if by_address {
@@ -192,7 +246,7 @@ impl Pair<'_> {
         }
         let align = self.random.pick(&[4, 8, 8, 16]);
         let address = self.emit(CALLER, format!("alloca {ty}, align 16"));
-        self.sides[CALLER] += &format!("store {ty} {value}, ptr {address}\n");
+        self.sides[CALLER] += &format!("store {ty} {value}, ptr {address}, align 16\n");
         let param = self.pass("ptr", &format!("byval({ty}) align {align}"), &address);
         let copy = self.emit(CALLEE, format!("load {ty}, ptr {param}, align {align}"));
         self.record(CALLEE, &shape, &copy);
@@ -203,8 +257,8 @@ impl Pair<'_> {
         self.sides[CALLEE] += "%first = alloca [4 x i64]\n%list = alloca [4 x i64]\n\
             call void @llvm.va_start.p0(ptr %first)\ncall void @llvm.va_copy.p0(ptr %list, ptr %first)\n";
         for _ in 0..self.random.below(20) {
-            let kind = self.random.pick(&[0, 1, 1, 2, 2, 2, 3, 4]);
-            let ty = [int(32), int(64), float(64), int(128), long_double][kind];
+            let kind = self.random.pick(&[0, 1, 1, 2, 2, 2, 3, 4, 5]);
+            let ty = [int(32), int(64), float(64), int(128), long_double, int(64).times(2)][kind];
             let value = self.scalar(CALLER, ty);
             self.args.push(format!("{ty} {value}"));
             let place = self.place(16);
@@ -218,8 +272,9 @@ impl Pair<'_> {
         if ty == float(80) || self.random.one_in(3) {
             return ty.constant(Domain::Any, self.random);
         }
-        let wide = if ty.is_float { ty } else { int(ty.bits.next_multiple_of(64)) };
-        let offset = self.random.below(NOISE_SIZE / 32) * 32;
+        let wide = roomy(ty);
+        let step = (wide.bits * wide.lanes / 8).next_power_of_two().max(32);
+        let offset = self.random.below(NOISE_SIZE / step) * step;
         let value = self
             .emit(side, format!("load {wide}, ptr getelementptr (i8, ptr @noise, i64 {offset})"));
         if wide == ty { value } else { self.emit(side, format!("trunc {wide} {value} to {ty}")) }
@@ -250,13 +305,18 @@ impl Pair<'_> {
             } else {
                 self.emit(side, format!("extractvalue {} {whole}{path}", shape.text()))
             };
-            if !ty.is_float && ty.bits % 64 != 0 {
-                let (extend, wide) =
-                    (self.random.pick_word("zext sext"), int(ty.bits.next_multiple_of(64)));
+            if roomy(ty) != ty {
+                let (extend, wide) = (self.random.pick_word("zext sext"), roomy(ty));
                 (leaf, ty) = (self.emit(side, format!("{extend} {ty} {leaf} to {wide}")), wide);
             }
-            let place = self.place(ty.bits / 8);
-            self.sides[side] += &format!("store {ty} {leaf}, ptr {place}\n");
+            let (start, size) = (self.recorded, ty.bits / 8 * ty.lanes);
+            let place = self.place(size + 4 * u32::from(ty.lanes == 3));
+            self.sides[side] += &format!("store {ty} {leaf}, ptr {place}, align 1\n");
+            if ty.lanes == 3 {
+                // `llc` may store the lane that it has added, so that is overwritten.
+                let beyond = out_at(start + size);
+                self.sides[side] += &format!("store volatile i32 0, ptr {beyond}, align 1\n");
+            }
         }
     }
 }

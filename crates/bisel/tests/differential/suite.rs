@@ -13,6 +13,9 @@ use crate::types::{Domain, Type};
 
 pub const CASE_PARAMS: &str = "(ptr %in0, ptr %in1, ptr %in2)";
 
+/// The bytes of an input. As many follow it, with the same value and noise above that.
+pub const INPUT_SIZE: u32 = 64;
+
 /// SelectionDAG: the two quicker selectors miscompile some of these programs on AArch64.
 const ORACLE_FLAGS: [&str; 2] = ["-global-isel=0", "-fast-isel=0"];
 
@@ -27,6 +30,10 @@ pub struct Suite {
     pub pool_size: u32,
     /// How many bytes of `@out` are compared: a multiple of 32.
     pub out_size: u32,
+    /// For both compilers, since they decide the ABI.
+    pub shared_flags: &'static [&'static str],
+    /// For modules that `llc` gets wrong at `-O0`.
+    pub optimizes_oracle: bool,
     seed: u64,
     declarations: BTreeSet<String>,
     pools: BTreeMap<(Type, Domain), usize>,
@@ -41,6 +48,8 @@ impl Suite {
             module: "@out = external global [0 x i8], align 64\n".into(),
             pool_size: 32,
             out_size: 192,
+            shared_flags: &[],
+            optimizes_oracle: false,
             seed,
             declarations: BTreeSet::new(),
             pools: BTreeMap::new(),
@@ -81,15 +90,15 @@ impl Suite {
 
     /// The driver's tables, in assembly that suits every target.
     fn tables(&mut self) -> String {
-        let mut text = String::from(".section .note.GNU-stack, \"\"\n.data\n.balign 32\n");
+        let mut text = String::from(".section .note.GNU-stack, \"\"\n.data\n.balign 64\n");
         for (&(ty, domain), index) in &self.pools {
             writeln!(text, "pool{index}:").unwrap();
             for _ in 0..self.pool_size {
                 let (clean, bits) = (ty.sample(domain, &mut self.random), ty.bits * ty.lanes);
-                let dirty = self.random.bits(256 - bits) << bits | &clean;
+                let dirty = self.random.bits(8 * INPUT_SIZE - bits) << bits | &clean;
                 for value in [clean, dirty] {
                     let mut words = value.to_u64_digits();
-                    words.resize(4, 0);
+                    words.resize(INPUT_SIZE as usize / 8, 0);
                     words.iter().for_each(|word| writeln!(text, ".quad {word:#x}").unwrap());
                 }
             }
@@ -121,13 +130,23 @@ impl Suite {
         );
         let mut report = String::new();
         for (index, flags) in feature_sets.iter().enumerate() {
-            target.compile(support::bisel(), &path("ours.ll"), &path("ours.o"), flags);
+            target.compile(
+                support::bisel(),
+                &path("ours.ll"),
+                &path("ours.o"),
+                &[self.shared_flags, flags].concat(),
+            );
             if index == 0 {
                 target.compile(
                     support::llvm("llc"),
                     &path("llc.ll"),
                     &path("llc.o"),
-                    &ORACLE_FLAGS,
+                    &[
+                        &ORACLE_FLAGS,
+                        self.shared_flags,
+                        &["-O1"][..usize::from(self.optimizes_oracle)],
+                    ]
+                    .concat(),
                 );
             }
             target.link(&["driver.o", "tables.o", "ours.o", "llc.o"].map(path), &path("program"));

@@ -14,14 +14,19 @@ pub struct Type {
     pub is_float: bool,
     /// One for a scalar.
     pub lanes: u32,
+    pub is_vector: bool,
+    /// Of the two 16-bit formats, `bfloat`.
+    pub is_brain: bool,
 }
 
+pub const BFLOAT: Type = Type { is_brain: true, ..float(16) };
+
 pub const fn int(bits: u32) -> Type {
-    Type { bits, is_float: false, lanes: 1 }
+    Type { bits, is_float: false, lanes: 1, is_vector: false, is_brain: false }
 }
 
 pub const fn float(bits: u32) -> Type {
-    Type { bits, is_float: true, lanes: 1 }
+    Type { is_float: true, ..int(bits) }
 }
 
 /// The formats that `llc` and libgcc 12 can compute with.
@@ -55,12 +60,22 @@ fn power(exponent: u32) -> BigUint {
 
 impl Type {
     pub fn times(self, lanes: u32) -> Type {
-        Type { lanes, ..self }
+        Type { lanes, is_vector: lanes > 1, ..self }
+    }
+
+    /// A vector, even of one lane.
+    pub fn vector(self, lanes: u32) -> Type {
+        Type { lanes, is_vector: true, ..self }
+    }
+
+    /// The same shape with other lanes.
+    pub fn of(self, lane: Type) -> Type {
+        Type { lanes: self.lanes, is_vector: self.is_vector, ..lane }
     }
 
     /// As in the name of an intrinsic.
     pub fn suffix(self) -> String {
-        let lanes = if self.lanes > 1 { format!("v{}", self.lanes) } else { String::new() };
+        let lanes = if self.is_vector { format!("v{}", self.lanes) } else { String::new() };
         format!("{lanes}{}{}", if self.is_float { 'f' } else { 'i' }, self.bits)
     }
 
@@ -113,6 +128,7 @@ impl Type {
 
     fn sample_float(self, domain: Domain, random: &mut Random) -> BigUint {
         let (exponent_bits, digits) = match self.bits {
+            16 if self.is_brain => (8, 7),
             16 => (5, 10),
             32 => (8, 23),
             64 => (11, 52),
@@ -159,7 +175,7 @@ impl Type {
 
     /// The constant with these bits.
     pub fn literal(self, value: &BigUint) -> String {
-        if self.lanes > 1 {
+        if self.is_vector {
             let lane = self.times(1);
             let lanes = (0..self.lanes).map(|index| {
                 format!(
@@ -171,6 +187,7 @@ impl Type {
         }
         match (self.is_float, self.bits) {
             (false, _) => value.to_string(),
+            _ if self.is_brain => format!("0xR{value:04X}"),
             (_, 16) => format!("0xH{value:04X}"),
             (_, 32) => format!("bitcast (i32 {value} to float)"),
             (_, 64) => format!("0x{value:016X}"),
@@ -187,8 +204,9 @@ impl Type {
 impl fmt::Display for Type {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match (self.is_float, self.bits) {
-            _ if self.lanes > 1 => write!(out, "<{} x {}>", self.lanes, self.times(1)),
+            _ if self.is_vector => write!(out, "<{} x {}>", self.lanes, self.times(1)),
             (false, bits) => write!(out, "i{bits}"),
+            _ if self.is_brain => out.write_str("bfloat"),
             (_, 16) => out.write_str("half"),
             (_, 32) => out.write_str("float"),
             (_, 64) => out.write_str("double"),

@@ -1,7 +1,7 @@
 //! Wraps one operation in functions that differ in where its operands come from and in how its
 //! result is used, since each of those takes other rules.
 
-use crate::suite::{Suite, out_at};
+use crate::suite::{INPUT_SIZE, Suite, out_at};
 use crate::types::{Domain, Type, int};
 
 pub struct Operation<'a> {
@@ -42,7 +42,7 @@ impl Operation<'_> {
                 Source::Register if ty == int(ty.bits) && ty.bits % 64 != 0 => {
                     let wide = int(ty.bits.next_multiple_of(64));
                     body += &format!(
-                        "{value}.at = getelementptr i8, ptr %in{index}, i64 32\n\
+                        "{value}.at = getelementptr i8, ptr %in{index}, i64 {INPUT_SIZE}\n\
                          {value}.wide = load {wide}, ptr {value}.at\n\
                          {value} = trunc {wide} {value}.wide to {ty}\n"
                     );

@@ -49,6 +49,21 @@ pub fn run(command: &mut Command) -> String {
     stdout.into_owned()
 }
 
+/// Whether programs for the target may use a feature here. An emulator is taken to have them all,
+/// but for those of x86-64 that came after AVX2.
+pub fn can_run(target: &Target, feature: &str) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    macro_rules! detected {
+        ($($name:tt)*) => { [$(($name, is_x86_feature_detected!($name))),*] };
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    macro_rules! detected {
+        ($($name:tt)*) => { [$(($name, false)),*] };
+    }
+    let recent = detected!("sha" "rdseed" "vaes" "vpclmulqdq" "avx512f" "avx512bw" "avx512vl");
+    target.name != "x86_64" || !recent.contains(&(feature, false))
+}
+
 /// The files in one of the folders beside the tests, in order.
 pub fn files_in(folder: &str) -> Vec<PathBuf> {
     let entries =
@@ -73,7 +88,8 @@ impl Target {
             "-filetype=obj"
         };
         compiler
-            .args(["-O0", "-relocation-model=pic", file_type, "-mtriple", self.triple])
+            .args((!flags.contains(&"-O1")).then_some("-O0"))
+            .args(["-relocation-model=pic", file_type, "-mtriple", self.triple])
             .args(self.llc_flags);
         run(compiler.args(flags).arg(input).arg("-o").arg(output));
     }

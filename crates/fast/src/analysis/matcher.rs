@@ -71,6 +71,11 @@ impl Match for Matcher<'_> {
     }
 
     #[inline]
+    fn root(&self) -> Value {
+        Value(self.root)
+    }
+
+    #[inline]
     fn may_move_load(&self, load: Value) -> bool {
         // The range starts with the load itself, which has an effect if it is volatile.
         self.root - load.0 <= MAX_LOAD_DISTANCE

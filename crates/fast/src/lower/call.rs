@@ -99,7 +99,11 @@ impl<T: Target> Lowering<'_, T> {
                 .map(|((&arg, param), &at)| (arg, param, at))
         };
         let is_tail = signature.info.tail == Tail::Required;
-        if is_tail {
+        if is_tail && assignment.has_stand_ins {
+            return Err(Refusal::new(
+                "`musttail` with this many `fastcc` arguments is not supported",
+            ));
+        } else if is_tail {
             self.check_guard();
         }
         if assignment.stack_size > 0 {

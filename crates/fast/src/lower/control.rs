@@ -193,10 +193,7 @@ impl<T: Target> Lowering<'_, T> {
                         self.touched |= reg.set();
                         Arrival::Reg(reg)
                     }
-                    _ => {
-                        let log2 = 3 + u8::from(ty.bits() > 64);
-                        Arrival::Frame(self.out.frame.allocate(1 << log2, log2))
-                    }
+                    _ => Arrival::Frame(self.new_slot(ValueState::slot_size_for(ty))),
                 };
                 self.out.arrivals.push(arrival);
             }

@@ -153,6 +153,10 @@ impl<T: Target> Emit for Lowering<'_, T> {
         self.temporary(reg)
     }
 
+    fn bind_result(&mut self, result: Value, computed: Value) {
+        self.bind(result, computed);
+    }
+
     #[inline(always)]
     fn place(&mut self) -> &mut Code {
         self.unlock();

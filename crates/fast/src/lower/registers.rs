@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 
 use bisel_emit::{Class, Mem, Reg, RegSet};
 use bisel_ir::{Type, Value};
-use bisel_target::{Source, Target, load_constant};
+use bisel_target::{Frame, Source, Target, load_constant};
 
 use super::Lowering;
 use crate::state::{Scope, ValueState};
@@ -20,7 +20,7 @@ impl<T: Target> Lowering<'_, T> {
         self.function
             .insts()
             .get(value.index())
-            .map_or(T::WIDEST[class.index()], |inst| inst.result_type())
+            .map_or_else(|| T::widest(class, self.out.code.features), |inst| inst.result_type())
     }
 
     #[inline(always)]
@@ -123,14 +123,16 @@ impl<T: Target> Lowering<'_, T> {
 
     fn spill(&mut self, value: Value, reg: Reg) {
         let ty = self.type_in(value, reg.class());
-        let wide = ty.bits() > 64;
-        let log2 = 3 + u8::from(wide);
-        let slot = self.out.free_slots[usize::from(wide)]
-            .pop()
-            .unwrap_or_else(|| self.out.frame.allocate(1 << log2, log2));
+        let size = ValueState::slot_size_for(ty);
+        let slot =
+            self.out.free_slots[usize::from(size)].pop().unwrap_or_else(|| self.new_slot(size));
         T::store(&mut self.out.code, Mem::at(T::FRAME_POINTER, slot), reg, ty);
         let state = &mut self.values[value.index()];
-        (state.slot, state.wide_slot) = (slot, wide);
+        (state.slot, state.slot_size) = (slot, size);
+    }
+
+    pub(super) fn new_slot(&mut self, size: u8) -> i32 {
+        self.out.frame.allocate(8 << size, (3 + size).min(Frame::ALIGN_LOG2))
     }
 
     fn free_slot(&mut self, value: Value) {
@@ -138,7 +140,7 @@ impl<T: Target> Lowering<'_, T> {
         let slot = std::mem::replace(&mut state.slot, ValueState::NO_SLOT);
         // Those above the frame pointer are the caller's.
         if slot < 0 && self.reuses_slots {
-            self.out.free_slots[usize::from(state.wide_slot)].push(slot);
+            self.out.free_slots[usize::from(state.slot_size)].push(slot);
         }
     }
 

@@ -83,6 +83,10 @@ impl Printer<'_> {
                 f.write_str(" as ")?;
                 signature(f, self.function.call_signature(inst))
             }
+            (_, Shape::Native) => {
+                write!(f, " {}", inst.words[2])?;
+                self.values(f, self.function.list_of(inst))
+            }
             (Op::VaArg | Op::SetJump, _) => Ok(()),
             (Op::FrameAddress | Op::ReturnAddress, _) if inst.immediate() > 0 => {
                 write!(f, " {}", inst.immediate())

@@ -37,6 +37,7 @@ fn in_domain(domain: Domain, ty: Type) -> bool {
         Domain::Float => ty.element().is_float(),
         Domain::Any => ty != Type::VOID,
         Domain::None => ty == Type::VOID,
+        Domain::Described => true,
     }
 }
 
@@ -45,7 +46,7 @@ fn is_in_place(function: &Function, block: Block, at: Value) -> bool {
     let edges = function.edges(block).len();
     let own_rule = match inst.op {
         Op::Result => at.0.checked_sub(inst.words[0] + 1).is_some_and(|source| {
-            matches!(function.def(Value(source)).op, Op::Call | Op::LandingPad)
+            matches!(function.def(Value(source)).op, Op::Call | Op::LandingPad | Op::NativeEffect)
         }),
         Op::Jump => edges == 1,
         Op::Branch | Op::Invoked => edges == 2,
@@ -66,7 +67,7 @@ fn operands_fit(function: &Function, inst: &Inst) -> bool {
         types.eq(params.iter().map(|param| param.ty))
     };
     match inst.op.shape() {
-        Shape::Constant | Shape::Projection | Shape::Nullary | Shape::Exit => true,
+        Shape::Constant | Shape::Projection | Shape::Nullary | Shape::Native | Shape::Exit => true,
         Shape::Unary | Shape::Classify => are(&[ty]),
         Shape::Binary | Shape::Overflow | Shape::Compare => are(&[ty, ty]),
         Shape::Ternary => are(&[ty, ty, ty]),

@@ -61,6 +61,12 @@ impl Body<'_> {
                 let args = self.arguments(args, &[Ty::Symbol], span)?;
                 Typed::new(format!("SymbolRef::from({}.symbol)", args[0]), Ty::Symbol)
             }
+            ("results", Mode::Sequence) => {
+                let values = args.iter().map(|arg| self.expr(arg)).collect::<Result<Vec<_>>>()?;
+                let (codes, types): (Vec<_>, _) =
+                    values.into_iter().map(|value| (value.code, value.ty)).unzip();
+                Typed::new(format!("({})", rust::list(codes)), Ty::of_results(types))
+            }
             ("at", Mode::Sequence) => self.address(args, span)?,
             ("scratch", Mode::Sequence) => {
                 let args = self.arguments(args, &[count(15)], span)?;
@@ -74,7 +80,7 @@ impl Body<'_> {
                 );
                 self.statement(format!("emit.code().constant({bytes})"), Ty::Label)
             }
-            ("bits" | "bytes" | "direct" | "at" | "scratch" | "pool", _) => {
+            ("bits" | "bytes" | "direct" | "results" | "at" | "scratch" | "pool", _) => {
                 return name.span.fail(format!("`{}` cannot be used here", name.text));
             }
             (text, _) => return name.span.fail(format!("`{text}` is not defined")),

@@ -4,8 +4,8 @@ use super::{Body, Mode, Typed};
 use crate::ast::{Expr, FunctionKind, Name};
 use crate::diagnostic::{Result, Span};
 use crate::model::{Form, Item, Signature};
-use crate::rust;
 use crate::types::{Interval, Ty};
+use crate::{rust, tabled};
 
 impl Body<'_> {
     pub(super) fn call(&mut self, name: &Name, args: &[Expr], span: Span) -> Result<Typed> {
@@ -77,12 +77,14 @@ impl Body<'_> {
     ) -> Result<Typed> {
         let model = self.model;
         let values = args.iter().map(|arg| self.expr(arg)).collect::<Result<Vec<_>>>()?;
-        let kind = |ty: &Ty| model.describe(ty).replace("bool", "int");
-        let kinds = |form: &Form| rust::list(form.inputs().map(|operand| kind(&operand.ty)));
-        let given = rust::list(values.iter().map(|value| kind(&value.ty)));
-        let forms = || forms.iter().map(|&index| &model.forms[index]);
-        let Some(form) = forms().find(|form| kinds(form) == given) else {
-            let known = rust::list(forms().map(|form| format!("({})", kinds(form))));
+        let given = model.kinds(values.iter().map(|value| &value.ty));
+        let twins = model.forms_taking(&name.text, &given);
+        let is_certain = |&index: &usize| model.forms[index].features & !self.features == 0;
+        let twins = &twins[twins.iter().rposition(is_certain).unwrap_or(0)..];
+        let Some(form) = twins.first().map(|&index| &model.forms[index]) else {
+            let kinds = |form: &Form| model.kinds(form.inputs().map(|operand| &operand.ty));
+            let known =
+                rust::list(forms.iter().map(|&index| format!("({})", kinds(&model.forms[index]))));
             return span.fail(format!(
                 "wrong type: no form of `{}` takes ({given}); its forms take {known}",
                 name.text
@@ -97,16 +99,29 @@ impl Body<'_> {
             );
             return Err(span.error(message).see(form.span, "declared here"));
         }
-        let mut codes = vec!["emit".to_string()];
-        for ((value, operand), arg) in values.into_iter().zip(form.inputs()).zip(args) {
-            codes.push(
-                self.coerce(value, &operand.ty, arg.span)
-                    .map_err(|error| error.see(form.span, "for this form"))?,
-            );
+        let mut code = String::new();
+        for &index in twins {
+            let twin = &model.forms[index];
+            let mut codes = Vec::new();
+            for ((value, operand), arg) in values.iter().zip(twin.inputs()).zip(args) {
+                let value = Typed::new(value.code.clone(), value.ty.clone());
+                let fitted = self.coerce(value, &operand.ty, arg.span);
+                codes.push(fitted.map_err(|error| error.see(twin.span, "for this form"))?);
+            }
+            let call = match twin.tabled {
+                true => tabled::call(twin, index, &codes),
+                false => format!("emit_{}(emit, {})", twin.rust_name, rust::list(codes)),
+            };
+            let test = format!("emit.features().has(Features({:#x}))", twin.features);
+            code = if code.is_empty() {
+                call
+            } else {
+                format!("if {test} {{ {call} }} else {{ {code} }}")
+            };
         }
         self.work = self.work.then(form.work);
         let results = Ty::of_results(form.outputs().map(|operand| operand.ty.clone()).collect());
-        Ok(self.statement(format!("emit_{}({})", form.rust_name, rust::list(codes)), results))
+        Ok(self.statement(code, results))
     }
 
     /// `FIXUP(target)` or `FIXUP(target, addend)`.

@@ -24,13 +24,15 @@ pub struct Lowered {
 impl Lowered {
     pub fn new(signature: Signature, table: &Table) -> Result<Lowered, String> {
         let mut results = split(signature.results, table)?;
-        let returns_in_memory =
-            results.len() > 1 && !(table.backend.returns_in_registers)(&results);
+        let returns_in_memory = results.len() > 1
+            && !(table.backend.returns_in_registers)(&results, signature.info.conv);
         let named =
             signature.info.named_params.map_or(signature.params.len(), |named| named as usize);
-        let address_if_needed = |param: &AbiParam| {
-            if table.is_by_reference(param) { AbiParam::new(Type::I64) } else { *param }
-        };
+        let address_if_needed =
+            |param: &AbiParam| match table.is_by_reference(param, signature.info.conv) {
+                true => AbiParam { original: param.ty, ..AbiParam::new(Type::I64) },
+                false => *param,
+            };
         let passed: Params = signature.params.iter().map(address_if_needed).collect();
         let mut params = split(&passed[..named], table)?;
         if returns_in_memory {
@@ -53,16 +55,10 @@ impl Lowered {
 fn split(params: &[AbiParam], table: &Table) -> Result<Params, String> {
     let mut parts = Params::new();
     for param in params {
-        let bits = param.ty.bits();
-        let (ty, count) = match param.ty {
-            ty if table.holds(ty) => (ty, 1),
-            ty if ty.is_vector() => {
-                return Err(format!(
-                    "passing or returning a vector of type `{ty}` is not supported"
-                ));
-            }
-            _ => (Type::int(bits.next_power_of_two().clamp(8, 64)), bits.div_ceil(64) as u16),
-        };
+        let (ty, count) = table.parts_of(param.ty);
+        let count = u16::try_from(count).map_err(|_| {
+            format!("passing or returning a value of type `{}` is not supported", param.ty)
+        })?;
         let extension = if count == 1 { param.extension } else { Extension::None };
         parts.extend((0..count).map(|part| {
             let array_leaves = if part == 0 { param.array_leaves } else { 0 };
@@ -82,25 +78,19 @@ impl Rewriter<'_> {
         let mut next = u32::from(signature.returns_in_memory)..;
         for (index, param) in self.input.signature().params.iter().enumerate() {
             let mut part = |_: &mut Self, _| Value(next.next().unwrap_or_default());
-            self.buffers.map[index] =
-                if self.table.is_by_reference(param) && param.role != Role::ByVal {
-                    let address = part(self, Type::I64);
-                    self.load(param.ty, address, 0, LEAF)
-                } else {
-                    self.assemble(param.ty, &mut part)
-                };
+            let is_copied =
+                self.table.is_by_reference(param, signature.info.conv) && param.role != Role::ByVal;
+            self.buffers.map[index] = match is_copied.then(|| part(self, Type::I64)) {
+                Some(address) if param.ty.is_vector() => self.load_parts(param.ty, address),
+                Some(address) => self.load(param.ty, address, 0, LEAF),
+                None => self.take_over(param.ty, &mut part),
+            };
         }
     }
 
-    fn parts_to_pass(&mut self, params: &[AbiParam], values: &[Value], parts: &mut Pieces) {
-        for (param, &value) in params.iter().zip(values) {
-            if self.table.is_by_reference(param) {
-                parts.push(self.copy_of(param, value));
-                continue;
-            }
-            let value = self.extended(param, value);
-            self.disassemble(param.ty, value, parts);
-        }
+    fn pass_directly(&mut self, param: &AbiParam, value: Value, parts: &mut Pieces) {
+        let value = self.extended(param, value);
+        self.hand_over(param.ty, value, parts);
     }
 
     fn extended(&mut self, param: &AbiParam, value: Value) -> Value {
@@ -113,7 +103,9 @@ impl Rewriter<'_> {
     /// The address of a copy of an argument, which the callee may change.
     fn copy_of(&mut self, param: &AbiParam, value: Value) -> Value {
         let pointer = self.out.pointer();
-        if param.role != Role::ByVal {
+        if param.ty.is_vector() {
+            return self.copy_of_parts(param.ty, value);
+        } else if param.role != Role::ByVal {
             let copy =
                 self.out.stack_slot(param.ty.bytes().next_multiple_of(8).into(), Frame::ALIGN_LOG2);
             let value = self.extended(param, value);
@@ -141,7 +133,10 @@ impl Rewriter<'_> {
         let values: Pieces =
             self.input.list_of(inst).iter().map(|&value| self.mapped(value)).collect();
         match self.result_address {
-            None => self.parts_to_pass(results, &values, &mut parts),
+            None => results
+                .iter()
+                .zip(values)
+                .for_each(|(result, value)| self.pass_directly(result, value, &mut parts)),
             Some(address) => {
                 results.iter().zip(values).for_each(|(result, value)| {
                     self.store(result.ty, value, address, result.size_or_offset, LEAF)
@@ -154,7 +149,7 @@ impl Rewriter<'_> {
     /// Copies a call of the input, whose callee has been mapped, and maps its results.
     pub(super) fn original_call(&mut self, call: Value, inst: Inst, unwind: Option<Edge>) {
         let signature = self.input.call_signature(&inst);
-        let is_copied = |param| self.table.is_by_reference(param);
+        let is_copied = |param| self.table.is_by_reference(param, signature.info.conv);
         if signature.info.tail == Tail::Required && signature.params.iter().any(is_copied) {
             return self.refuse("`musttail` with an argument that is passed by reference".into());
         }
@@ -191,13 +186,19 @@ impl Rewriter<'_> {
         let inherited = self.result_address.filter(|_| signature.info.tail == Tail::Required);
         let memory = lowered
             .returns_in_memory
-            .then(|| inherited.unwrap_or_else(|| self.out.stack_slot(size, 4)));
+            .then(|| inherited.unwrap_or_else(|| self.memory_for_results(size, signature.results)));
         let mut parts: Pieces = memory.into_iter().collect();
-        self.parts_to_pass(signature.params, args, &mut parts);
+        for (param, &arg) in signature.params.iter().zip(args) {
+            if self.table.is_by_reference(param, signature.info.conv) {
+                parts.push(self.copy_of(param, arg));
+            } else {
+                self.pass_directly(param, arg, &mut parts);
+            }
+        }
         let mut next = self.emit_call(callee, &parts, lowered.borrow(), unwind).0..;
         let result = |result: &AbiParam| match memory {
             Some(address) => self.load(result.ty, address, result.size_or_offset, LEAF),
-            None => self.assemble(result.ty, &mut |_, _| Value(next.next().unwrap_or_default())),
+            None => self.take_over(result.ty, &mut |_, _| Value(next.next().unwrap_or_default())),
         };
         signature.results.iter().map(result).collect()
     }

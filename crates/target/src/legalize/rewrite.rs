@@ -62,8 +62,9 @@ impl Rewriter<'_> {
                 self.buffers.map[value.index()] = self.shuffle(&inst);
                 continue;
             }
-            let is_asm = inst.op == Op::Call && input.def(inst.arg(0)).op == Op::Asm;
-            let operands = if is_asm { 0 } else { inst.op.arity() };
+            let callee = (inst.op == Op::Call).then(|| input.def(inst.arg(0)).op);
+            let (is_asm, is_intrinsic) = (callee == Some(Op::Asm), callee == Some(Op::Intrinsic));
+            let operands = if is_asm || is_intrinsic { 0 } else { inst.op.arity() };
             for word in &mut inst.words[..operands] {
                 *word = self.mapped(Value(*word)).0;
             }
@@ -74,6 +75,8 @@ impl Rewriter<'_> {
                 let unwind = (after.op == Op::Invoked).then(|| input.edges(block)[1]);
                 if is_asm {
                     self.asm_call(value, inst, unwind);
+                } else if is_intrinsic {
+                    self.intrinsic_call(value, &inst, unwind.is_some());
                 } else {
                     self.original_call(value, inst, unwind);
                 }
@@ -81,7 +84,7 @@ impl Rewriter<'_> {
                 let first = self.out.landing_pad(input.landings[inst.immediate() as usize].clone());
                 self.buffers.map[value.index() + 1..][..2].copy_from_slice(&[first, first.plus(1)]);
             } else if inst.op != Op::Result {
-                let is_legal = self.table.is_legal(&inst, self.out.function());
+                let is_legal = self.table.is_legal(&inst);
                 self.buffers.map[value.index()] = if is_legal {
                     self.out.push(inst.op, inst.ty(), inst.words)
                 } else {

@@ -1,14 +1,17 @@
 //! The actions of one target with one set of features, arranged for quick look-up.
 
 use bisel_emit::Features;
-use bisel_ir::{Function, Inst, Op, Type};
+use bisel_ir::{Inst, Op, Type};
 use rustc_hash::FxHashMap;
 
 use crate::{Action, Backend};
 
 pub struct Table {
     pub backend: &'static Backend,
-    features: Option<Features>,
+    pub features: Features,
+    is_filled: bool,
+    /// The bytes in the vector registers that arithmetic uses; 0 if there are none.
+    pub vector_size: u32,
     /// By operation and common type: a bit for each common source type with which it is legal.
     legal: Box<[[u16; 16]; Op::COUNT]>,
     /// The types that a register holds, and a bit for each of those that is common.
@@ -22,7 +25,9 @@ impl Table {
     pub fn new(backend: &'static Backend) -> Table {
         Table {
             backend,
-            features: None,
+            features: Features::default(),
+            is_filled: false,
+            vector_size: 0,
             legal: Box::new([[0; 16]; Op::COUNT]),
             held: Vec::new(),
             held_common: 0,
@@ -32,13 +37,17 @@ impl Table {
 
     #[inline]
     pub fn select(&mut self, features: Features) {
-        if self.features.replace(features) != Some(features) {
+        if self.features != features || !self.is_filled {
             self.fill(features);
         }
     }
 
     fn fill(&mut self, features: Features) {
         let description = self.backend.description;
+        (self.features, self.is_filled) = (features, true);
+        let additions =
+            description.natives_named("add").filter(|(_, add)| features.has(add.features));
+        self.vector_size = additions.map(|(_, add)| add.results[0].bytes()).max().unwrap_or(0);
         self.legal.fill([0; 16]);
         self.others.clear();
         let held: Vec<Type> = description
@@ -88,27 +97,22 @@ impl Table {
     }
 
     #[inline]
-    pub fn is_legal(&self, inst: &Inst, function: &Function) -> bool {
-        self.action(inst, function) == Some(Action::Legal)
+    pub fn is_legal(&self, inst: &Inst) -> bool {
+        self.action(inst) == Some(Action::Legal)
     }
 
     /// `None`: the operation is to be expanded.
     #[inline]
-    pub fn action(&self, inst: &Inst, function: &Function) -> Option<Action> {
+    pub fn action(&self, inst: &Inst) -> Option<Action> {
         if self.is_commonly_legal(inst.op, inst.ty(), inst.source_type()) {
             return Some(Action::Legal);
         }
-        self.uncommon_action(inst, function)
+        self.uncommon_action(inst)
     }
 
     #[cold]
-    fn uncommon_action(&self, inst: &Inst, function: &Function) -> Option<Action> {
-        let action = self.others.get(&(inst.op, inst.ty(), inst.source_type())).copied()?;
-        // Rules for `select` take one condition for all lanes.
-        let condition = inst.arg(0);
-        let by_lane = inst.op == Op::Select
-            && (super::values::is_compound(condition) || function.type_of(condition).is_vector());
-        (!by_lane).then_some(action)
+    fn uncommon_action(&self, inst: &Inst) -> Option<Action> {
+        self.others.get(&(inst.op, inst.ty(), inst.source_type())).copied()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Values of any type in terms of legal ones, and short names for the operations on them.
 //!
-//! A value with limbs or lanes is a *compound*: not a value of the output, but an index into the
+//! A value with limbs, chunks or lanes is a *compound*: not a value of the output, but an index into the
 //! list of pieces, marked by a bit. Lanes may be compounds themselves. Types always come from the
 //! instruction at hand, never from its operands.
 
@@ -8,6 +8,7 @@ use bisel_ir::{FloatPredicate, Inst, IntPredicate, MemFlags, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::Rewriter;
+use super::vector::{register, usual_lanes};
 
 const COMPOUND: u32 = 1 << 30;
 
@@ -25,6 +26,9 @@ pub enum Shape {
     Limbs(usize),
     /// A float, in this integer.
     Soft(Type),
+    /// A vector; see `vector`.
+    Packed,
+    Mask,
     Lanes,
 }
 
@@ -46,7 +50,12 @@ impl Rewriter<'_> {
         let bits = ty.bits();
         match () {
             _ if ty == Type::VOID || self.table.holds(ty) => Shape::Held,
-            _ if ty.is_vector() => Shape::Lanes,
+            _ if ty.is_vector() => match ty.element() {
+                _ if self.table.vector_size == 0 => Shape::Lanes,
+                Type::I1 => Shape::Mask,
+                lane if lane.bits() <= 64 && self.table.holds(lane) => Shape::Packed,
+                _ => Shape::Lanes,
+            },
             _ if ty.is_float() => Shape::Soft(Type::int(bits)),
             _ if bits < 64 => Shape::Promoted(Type::int(bits.next_power_of_two().max(8))),
             _ => match Type::try_int(bits.next_multiple_of(64)) {
@@ -81,17 +90,34 @@ impl Rewriter<'_> {
             Shape::Held => return part(self, ty),
             Shape::Promoted(inner) | Shape::Soft(inner) => return self.assemble(inner, part),
             Shape::Limbs(count) => (0..count).map(|_| part(self, Type::I64)).collect(),
+            Shape::Packed => {
+                let size = self.chunk_size(ty.bytes());
+                (0..ty.bytes().div_ceil(size)).map(|_| part(self, register(size))).collect()
+            }
+            Shape::Mask => {
+                let lanes = self.assemble(usual_lanes(ty), part);
+                return self.mask_of(usual_lanes(ty), lanes);
+            }
             Shape::Lanes => (0..ty.lanes()).map(|_| self.assemble(ty.element(), part)).collect(),
         };
         self.compound(pieces)
     }
 
-    /// The inverse of [`assemble`](Self::assemble).
-    pub(super) fn disassemble(&self, ty: Type, value: Value, parts: &mut Pieces) {
+    /// The inverse of [`assemble`](Self::assemble). For a vector, this may emit code.
+    pub(super) fn disassemble(&mut self, ty: Type, value: Value, parts: &mut Pieces) {
         match self.shape(ty) {
             Shape::Held => parts.push(value),
             Shape::Promoted(inner) | Shape::Soft(inner) => self.disassemble(inner, value, parts),
             Shape::Limbs(count) => parts.extend(self.pieces(value, count)),
+            Shape::Packed => {
+                let size = self.chunk_size(ty.bytes());
+                let chunks = self.chunks(ty, value, size);
+                parts.extend(chunks.into_iter().map(|chunk| self.fit(chunk, register(size))));
+            }
+            Shape::Mask => {
+                let lanes = self.mask_as(usual_lanes(ty), value);
+                self.disassemble(usual_lanes(ty), lanes, parts);
+            }
             Shape::Lanes => {
                 self.pieces(value, ty.lanes() as usize)
                     .iter()
@@ -103,6 +129,9 @@ impl Rewriter<'_> {
     pub(super) fn undefined(&mut self, ty: Type) -> Value {
         if ty == Type::VOID {
             Value::NONE
+        } else if self.shape(ty) == Shape::Mask {
+            // Not all bits make a mask.
+            self.constant(ty, &[])
         } else {
             self.assemble(ty, &mut |this, part| this.out.undef(part))
         }
@@ -118,6 +147,20 @@ impl Rewriter<'_> {
                 return self.constant(inner, &own);
             }
             Shape::Limbs(count) => (Type::I64, count as u32),
+            Shape::Packed => {
+                // The last chunk repeats the vector, so that one of all ones still is.
+                let size = self.chunk_size(ty.bytes());
+                let byte = |at: u32| bytes.get((at % ty.bytes()) as usize).copied().unwrap_or(0);
+                let chunks: Pieces = (0..ty.bytes())
+                    .step_by(size as usize)
+                    .map(|start| {
+                        let chunk: SmallVec<[u8; 32]> = (start..start + size).map(byte).collect();
+                        self.out.constant(register(size), &chunk)
+                    })
+                    .collect();
+                return self.compound(chunks);
+            }
+            Shape::Mask => return self.constant_mask(ty, bytes),
             Shape::Lanes => (ty.element(), ty.lanes()),
         };
         let pieces: Pieces = (0..count)

@@ -1,213 +1,83 @@
-//! Vector operations, lane by lane. No access is widened, and no lane computed that was not asked for.
+//! Vector operations: in vector registers where the target has natives for them, else by lanes.
+//!
+//! | lanes | the vector is |
+//! | --- | --- |
+//! | integers of 8 to 64 bits, floats of up to 64 | *packed* in *chunks*: untyped registers (`chunks`) |
+//! | `i1` | a *mask*: a packed vector whose lanes are all ones or all zeros (`masks`) |
+//! | any other, or on a target without vectors | a list of scalars (`lanes`) |
+//!
+//! The end of the last chunk holds any bits. Nothing that can trap is computed on those, and no
+//! access to memory covers them.
 
-use bisel_ir::{Inst, IntPredicate, MemFlags, Op, Shape as OpShape, Type, Value};
+mod arithmetic;
+mod chunks;
+mod convert;
+mod lanes;
+mod masks;
+mod memory;
+mod shuffle;
+
+use bisel_ir::{Inst, Op, Shape as OpShape, Type, Value};
 
 use super::Rewriter;
-use super::values::{Pieces, Shape, bits_type, is_compound};
-
-/// Whether each lane has whole bytes of its own in memory.
-fn has_byte_lanes(ty: Type) -> bool {
-    ty.element().bits().is_multiple_of(8)
-}
+use super::values::Shape;
+pub use chunks::{PIECE, register};
+pub use masks::usual_lanes;
 
 impl Rewriter<'_> {
     pub(super) fn vector(&mut self, inst: Inst) -> Option<Value> {
-        let (op, ty, element) = (inst.op, inst.ty(), inst.ty().element());
-        let lanes = match op.shape() {
-            _ if op == Op::Bitcast => {
-                return self.reinterpret_vector(ty, inst.source_type(), inst.arg(0));
-            }
-            _ if op == Op::Load => return self.load_vector(ty, inst.arg(0), inst.mem_flags()),
-            _ if op == Op::Store => {
-                return self.store_vector(ty, inst.arg(0), inst.arg(1), inst.mem_flags());
-            }
-            OpShape::Load | OpShape::Store | OpShape::Update => return None,
-            OpShape::ExtractLane => {
-                let lanes = self.lanes(ty, inst.arg(0));
-                if let Some(index) = self.known(Type::I64, inst.arg(1)) {
-                    return Some(lanes.get(index as usize).copied().unwrap_or(lanes[0]));
-                }
-                return Some((1..).zip(&lanes[1..]).fold(lanes[0], |found, (index, &lane)| {
-                    self.if_index(inst.arg(1), index, element, lane, found)
-                }));
-            }
-            OpShape::InsertLane => {
-                let lanes = (0..).zip(self.lanes(ty, inst.arg(0)));
-                lanes
-                    .map(|(index, lane)| {
-                        self.if_index(inst.arg(2), index, element, inst.arg(1), lane)
-                    })
-                    .collect()
-            }
-            OpShape::Reduce => {
-                let plain = Op::from_name(op.name().strip_prefix("reduce_")?)?;
-                return self
-                    .lanes(ty, inst.arg(0))
-                    .into_iter()
-                    .reduce(|total, lane| self.binary(plain, element, total, lane));
-            }
-            _ => self.each_lane(inst),
+        let (ty, source) = (inst.ty(), inst.source_type());
+        let in_registers = match (self.shape(ty), self.shape(source)) {
+            (Shape::Lanes, _) | (_, Shape::Lanes) => None,
+            (Shape::Mask, _) | (_, Shape::Mask) => self.on_masks(inst),
+            _ => self.on_chunks(inst),
         };
-        Some(self.join_lanes(inst.result_type(), lanes))
+        in_registers.or_else(|| self.by_lanes(inst))
+    }
+
+    fn on_chunks(&mut self, inst: Inst) -> Option<Value> {
+        let (op, ty, a) = (inst.op, inst.ty(), inst.arg(0));
+        match op.shape() {
+            _ if op == Op::Load => Some(self.load_chunks(ty, a, inst.mem_flags())),
+            _ if op == Op::Store => Some(self.store_chunks(ty, a, inst.arg(1), inst.mem_flags())),
+            _ if op == Op::Freeze => Some(self.freeze_chunks(ty, a)),
+            _ if op == Op::Bitcast => self.cast_chunks(ty, inst.source_type(), a),
+            OpShape::Convert => self.convert_chunks(op, ty, inst.source_type(), a),
+            OpShape::ExtractLane => Some(self.extract(ty, a, inst.arg(1))),
+            OpShape::InsertLane => Some(self.insert(ty, a, inst.arg(1), inst.arg(2))),
+            OpShape::Compare => self.compare(inst),
+            OpShape::Select => Some(self.choose(ty, a, inst.arg(1), inst.arg(2))),
+            OpShape::Reduce => self.reduce(op, ty, a),
+            OpShape::Unary | OpShape::Binary | OpShape::Ternary => self.arithmetic(inst),
+            _ => None,
+        }
     }
 
     /// `shuffle`, whose inputs' type only the original instruction knows.
     pub(super) fn shuffle(&mut self, original: &Inst) -> Value {
         let (input, from) = (self.input, self.input.type_of(original.arg(0)));
-        let mut sources = Pieces::new();
-        for side in [0, 1] {
-            let vector = self.mapped(original.arg(side));
-            sources.extend(self.lanes(from, vector));
-        }
-        let mask = input.bytes_of(input.def(original.arg(2))).as_chunks::<4>().0.iter();
-        let lanes = mask.map(|&index| {
-            sources.get(u32::from_le_bytes(index) as usize).copied().unwrap_or(sources[0])
-        });
-        self.join_lanes(original.ty(), lanes.collect())
-    }
-
-    fn if_index(
-        &mut self,
-        index: Value,
-        wanted: i64,
-        ty: Type,
-        then: Value,
-        otherwise: Value,
-    ) -> Value {
-        if let Some(known) = self.known(Type::I64, index) {
-            return if known == wanted as u64 { then } else { otherwise };
-        }
-        let is_it = self.icmp_with(IntPredicate::Eq, self.out.pointer(), index, wanted);
-        self.select(ty, is_it, then, otherwise)
-    }
-
-    fn each_lane(&mut self, inst: Inst) -> Pieces {
-        let (op, ty, count) = (inst.op, inst.ty(), inst.ty().lanes());
-        let mut columns: [Option<Pieces>; 3] = Default::default();
-        for (index, arg) in inst.args().enumerate() {
-            let is_scalar = || !is_compound(arg) && !self.out.type_of(arg).is_vector();
-            let own = match (op.shape(), index) {
-                (OpShape::Select, 0) | (OpShape::Scale, 1) if is_scalar() => continue,
-                (OpShape::Select, 0) => ty.as_bool(),
-                (OpShape::Scale, 1) => {
-                    Type::vector(Type::I32, count).expect("the count is a vector's")
-                }
-                (OpShape::Convert, _) => inst.source_type(),
-                _ => ty,
-            };
-            columns[index] = Some(self.lanes(own, arg));
-        }
-        let mut words = inst.words;
-        if op.shape() == OpShape::Convert {
-            words[1] = inst.source_type().element().raw();
-        }
-        let lane = |lane: usize| {
-            let words = [0, 1, 2]
-                .map(|index| columns[index].as_ref().map_or(words[index], |column| column[lane].0));
-            self.op(Inst::new(op, ty.element(), words))
+        let sides = [0, 1].map(|side| self.mapped(original.arg(side)));
+        let mask = input.bytes_of(input.def(original.arg(2))).as_chunks::<4>().0;
+        let index = |lane: u32| {
+            Some(u32::from_le_bytes(mask[lane as usize])).filter(|&index| index < 2 * from.lanes())
         };
-        (0..count as usize).map(lane).collect()
+        match self.shape(from) {
+            Shape::Lanes => self.shuffle_lanes(original.ty(), from, sides, &index),
+            Shape::Mask => self.shuffle_masks(original.ty(), from, sides, &index),
+            _ => self.shuffle_chunks(original.ty(), from, sides, &index),
+        }
     }
+}
 
-    fn lanes(&mut self, ty: Type, vector: Value) -> Pieces {
-        let (element, count) = (ty.element(), ty.lanes());
-        if self.shape(ty) == Shape::Lanes {
-            return self.pieces(vector, count as usize);
-        }
-        let def = *self.out.function().def(vector);
-        match def.op {
-            Op::Undef => (0..count).map(|_| self.undefined(element)).collect(),
-            Op::Bytes => {
-                let bytes = self.out.function().bytes_of(&def).to_vec();
-                bytes
-                    .chunks(element.bytes() as usize)
-                    .map(|lane| self.constant(element, lane))
-                    .collect()
-            }
-            _ => {
-                let (slot, flags) = self.scratch(ty.bytes());
-                self.store(ty, vector, slot, 0, flags);
-                self.load_lanes(ty, slot, flags)
-            }
-        }
-    }
+/// For each lane of a shuffle's result, its index in the two inputs, unless any value will do.
+type Indices<'a> = &'a dyn Fn(u32) -> Option<u32>;
 
-    fn join_lanes(&mut self, ty: Type, lanes: Pieces) -> Value {
-        if self.shape(ty) == Shape::Lanes {
-            return self.compound(lanes);
-        }
-        let (slot, flags) = self.scratch(ty.bytes());
-        self.store_lanes(ty, lanes, slot, flags);
-        self.load(ty, slot, 0, flags)
-    }
+/// The operation with which a reduction combines two lanes.
+fn combining(reduction: Op) -> Option<Op> {
+    Op::from_name(reduction.name().strip_prefix("reduce_")?)
+}
 
-    fn load_lanes(&mut self, ty: Type, address: Value, flags: MemFlags) -> Pieces {
-        (0..ty.lanes())
-            .map(|index| self.load(ty.element(), address, index * ty.element().bytes(), flags))
-            .collect()
-    }
-
-    fn store_lanes(&mut self, ty: Type, lanes: Pieces, address: Value, flags: MemFlags) {
-        (0..).zip(lanes).for_each(|(index, lane)| {
-            self.store(ty.element(), lane, address, index * ty.element().bytes(), flags)
-        });
-    }
-
-    /// A description that holds a vector type must load and store it.
-    fn load_vector(&mut self, ty: Type, address: Value, flags: MemFlags) -> Option<Value> {
-        if self.shape(ty) != Shape::Lanes {
-            return None;
-        } else if !has_byte_lanes(ty) {
-            let bits = self.load(bits_type(ty)?, address, 0, flags);
-            return self.reinterpret_vector(ty, bits_type(ty)?, bits);
-        }
-        let lanes = self.load_lanes(ty, address, flags);
-        Some(self.compound(lanes))
-    }
-
-    fn store_vector(
-        &mut self,
-        ty: Type,
-        vector: Value,
-        address: Value,
-        flags: MemFlags,
-    ) -> Option<Value> {
-        if self.shape(ty) != Shape::Lanes {
-            return None;
-        } else if has_byte_lanes(ty) {
-            let lanes = self.lanes(ty, vector);
-            self.store_lanes(ty, lanes, address, flags);
-        } else {
-            let bits = self.reinterpret_vector(bits_type(ty)?, ty, vector)?;
-            self.store(bits_type(ty)?, bits, address, 0, flags);
-        }
-        Some(Value::NONE)
-    }
-
-    fn reinterpret_vector(&mut self, to: Type, from: Type, value: Value) -> Option<Value> {
-        let is_packed = |ty: Type| ty.is_vector() && !has_byte_lanes(ty);
-        if !is_packed(to) && !is_packed(from) {
-            return Some(self.reinterpret(to, from, value));
-        }
-        let (int, mut bits) = (bits_type(to)?, value);
-        if is_packed(from) {
-            bits = self.int(int, 0);
-            for (index, lane) in (0..).zip(self.lanes(from, value)) {
-                let lane = self.resize(int, from.element(), lane, false);
-                let lane = self.with(Op::Shl, int, lane, index * from.element().bits());
-                bits = self.binary(Op::Or, int, bits, lane);
-            }
-        } else {
-            bits = self.convert(Op::Bitcast, int, from, bits);
-        }
-        if !is_packed(to) {
-            return Some(self.convert(Op::Bitcast, to, int, bits));
-        }
-        let lane = |index: u32| {
-            let lowered = self.with(Op::LShr, int, bits, index * to.element().bits());
-            self.resize(to.element(), int, lowered, false)
-        };
-        let lanes = (0..to.lanes()).map(lane).collect();
-        Some(self.join_lanes(to, lanes))
-    }
+/// The same vector with integer lanes.
+fn as_integers(ty: Type) -> Type {
+    ty.with_element(Type::int(ty.element().bits()))
 }

@@ -1,8 +1,10 @@
 //! The AAPCS64, as LLVM applies it to the types that front ends leave it.
 
 use bisel_emit::{Code, Features, Mem, Reg};
-use bisel_ir::{AbiParam, Role, Signature, Type};
-use bisel_target::{Assignment, Frame, Location, Registers, Target, VarArgs, load_number};
+use bisel_ir::{AbiParam, CallConv, Role, Signature, Type};
+use bisel_target::{
+    Assignment, Frame, Location, Registers, Target, VarArgs, VectorPassing, load_number,
+};
 
 use crate::Machine;
 use crate::description::reg::*;
@@ -22,11 +24,33 @@ pub fn select(features: Features, abi: Option<&str>) -> Result<Features, String>
     }
 }
 
+/// Short vectors of integers get wider lanes, and the other short ones more lanes.
+pub fn vector_passing(ty: Type, _: Features) -> VectorPassing {
+    let (lane, count) = (ty.element(), ty.lanes());
+    let is_usual = matches!(lane.bits(), 8 | 16 | 32 | 64);
+    let bytes = count.next_power_of_two() * lane.bytes();
+    let promoted = lane.bits().next_power_of_two().max(8).max(64 / count);
+    let part = match count {
+        1 if is_usual && (lane.is_int() || lane.bits() > 16) => lane.filling(8),
+        1 => return VectorPassing::Lanes(lane),
+        _ if !count.is_power_of_two() && is_usual && matches!(bytes, 8 | 16) => lane.filling(bytes),
+        // Such a lane is a vector itself.
+        _ if !count.is_power_of_two() && lane == Type::I64 => {
+            return VectorPassing::Lanes(Type::F64);
+        }
+        _ if !count.is_power_of_two() => return VectorPassing::Lanes(lane),
+        _ if lane.is_int() && count * promoted <= 128 => ty.with_element(Type::int(promoted)),
+        _ if is_usual => lane.filling(bytes.clamp(8, 16)),
+        _ => return VectorPassing::Lanes(lane),
+    };
+    VectorPassing::Vectors(part)
+}
+
 fn class_of(param: &AbiParam) -> usize {
     usize::from(!param.ty.is_int())
 }
 
-pub fn returns_in_registers(results: &[AbiParam]) -> bool {
+pub fn returns_in_registers(results: &[AbiParam], _: CallConv) -> bool {
     (0..2).all(|class| {
         results.iter().filter(|result| class_of(result) == class).count() <= ARGUMENTS[class].len()
     })
@@ -44,8 +68,8 @@ pub fn assign(signature: Signature, assignment: &mut Assignment) {
             rest = &rest[count..];
             continue;
         }
-        // The first part of a wide integer takes an even register, or an aligned place.
-        if param.parts > 1 && param.part == 0 {
+        // The first part of a value in several words takes an even register, or an aligned place.
+        if param.parts > 1 && param.part == 0 && param.ty == Type::I64 {
             own.used = own.used.next_multiple_of(2);
             assignment.stack(0, if own.remaining() == 0 { 4 } else { 0 });
         }
@@ -83,7 +107,9 @@ fn assign_block(block: &[AbiParam], registers: &mut Registers, assignment: &mut 
     }
     registers.exhaust();
     let size = block[0].ty.bytes();
-    let align_log2 = (block[0].original.bytes().ilog2() as u8).max(block[0].align_log2).clamp(3, 4);
+    let align_log2 = (block[0].original.bytes().next_power_of_two().ilog2() as u8)
+        .max(block[0].align_log2)
+        .clamp(3, 4);
     if let Location::Stack(start) = assignment.stack(size * block.len() as u32, align_log2) {
         assignment
             .params

@@ -1,9 +1,19 @@
 //! The facts about AArch64 that object files and assembly need.
 
 use bisel_emit::asm::Printer;
-use bisel_emit::{DataRelocs, Mem, Platform};
+use bisel_emit::{DataRelocs, Features, Mem, Platform};
 
 use crate::description::{FORMS, feature, names};
+
+const EXTENSIONS: [(Features, &str); 7] = [
+    (feature::LSE, "+lse"),
+    (feature::CRC, "+crc"),
+    (feature::RDM, "+rdma"),
+    (feature::DOTPROD, "+dotprod"),
+    (feature::AES, "+aes"),
+    (feature::SHA2, "+sha2"),
+    (feature::SHA3, "+sha3"),
+];
 
 pub static PLATFORM: Platform = Platform {
     elf_machine: 183,
@@ -25,7 +35,8 @@ pub static PLATFORM: Platform = Platform {
     syntax: &crate::syntax::SYNTAX,
     print_mem,
     feature_directives: |features| {
-        format!("\t.arch\tarmv8-a{}\n", if features.has(feature::LSE) { "+lse" } else { "" })
+        let present = EXTENSIONS.iter().filter(|extension| features.has(extension.0));
+        format!("\t.arch\tarmv8-a{}\n", present.map(|extension| extension.1).collect::<String>())
     },
 };
 

@@ -4,7 +4,7 @@
 //! depends on the ABI, so they are left alone.
 
 use bisel_emit::{Cfi, Class, Code, Features, Label, Mem, Reg, RegSet};
-use bisel_ir::{Extension, IntPredicate, Signature, Symbol, TlsModel, Type};
+use bisel_ir::{CallConv, Extension, Function, IntPredicate, Signature, Symbol, TlsModel, Type};
 use bisel_target::{Assignment, Callee, Frame, Target, VarArgs, load_number, take_word};
 
 use crate::description::reg::*;
@@ -37,6 +37,19 @@ impl Target for Machine {
     #[inline]
     fn assign(signature: Signature, features: Features, assignment: &mut Assignment) {
         abi::assign(signature, features, assignment);
+    }
+
+    #[inline]
+    fn specialize(function: &Function, features: Features) -> Features {
+        let signature = function.signature();
+        if signature.info.conv != CallConv::Fast
+            || signature.params.len() <= Self::ARGUMENTS[0].len()
+        {
+            return features;
+        }
+        let mut assignment = Assignment::default();
+        abi::assign(signature, features, &mut assignment);
+        if assignment.has_stand_ins { features.with(feature::STAND_INS) } else { features }
     }
 
     fn with_longer_reach(features: Features) -> Option<Features> {
@@ -157,7 +170,10 @@ impl Target for Machine {
     }
 
     #[inline]
-    fn call(code: &mut Code, callee: Callee, _: Signature, _: &Assignment) {
+    fn call(code: &mut Code, callee: Callee, signature: Signature, assignment: &Assignment) {
+        if assignment.has_stand_ins {
+            abi::leave_stand_ins(code, signature, assignment);
+        }
         match callee {
             Callee::Symbol(symbol) => form::call_s(code, symbol),
             Callee::Got(symbol) => form::call_s(code, symbol.into()),
@@ -194,6 +210,9 @@ impl Target for Machine {
         [Cfi::Saved(RA, size - 8), Cfi::Saved(S0, size), Cfi::Frame(S0, frame.prefix)]
             .into_iter()
             .for_each(|change| code.cfi(change));
+        if code.features.has(feature::STAND_INS) {
+            abi::fill_stand_ins(code);
+        }
     }
 
     fn leave(code: &mut Code, frame: &Frame) {

@@ -1,8 +1,8 @@
 //! The System V calling convention, as LLVM applies it to the types that front ends leave it.
 
 use bisel_emit::{Code, Features, Mem, Reg};
-use bisel_ir::{AbiParam, Role, Signature, Type};
-use bisel_target::{Assignment, Frame, Location, Registers, VarArgs};
+use bisel_ir::{AbiParam, CallConv, Role, Signature, Type};
+use bisel_target::{Assignment, Frame, Location, Registers, VarArgs, VectorPassing};
 
 use crate::description::reg::*;
 use crate::description::{feature, form};
@@ -24,21 +24,52 @@ pub fn select(features: Features, abi: Option<&str>) -> Result<Features, String>
     abi.map_or(Ok(features), |abi| Err(format!("x86-64 has no ABI named `{abi}`")))
 }
 
-pub fn returns_in_registers(results: &[AbiParam]) -> bool {
-    result_locations(results).all(|location| location.is_some())
+/// Short vectors get more lanes, and those of bits or of odd integers wider ones.
+pub fn vector_passing(ty: Type, features: Features) -> VectorPassing {
+    let widest = match () {
+        _ if features.has(feature::AVX512F) => 64,
+        _ if features.has(feature::AVX) => 32,
+        _ => 16,
+    };
+    let (lane, count) = (ty.element(), ty.lanes());
+    let bytes = count.next_power_of_two() * lane.bytes();
+    let promoted = lane.bits().next_power_of_two().max(8).max(128 / count);
+    let part = match lane.bits() {
+        16 if lane.is_float() && count < 8 => Some(lane.filling(16)),
+        _ if count == 1 => None,
+        8 | 16 | 32 | 64 if count.is_power_of_two() => Some(lane.filling(bytes.clamp(16, widest))),
+        8 | 16 | 32 | 64 => (16..=widest).contains(&bytes).then(|| lane.filling(bytes)),
+        1 if count == 64 && !features.has(feature::AVX512BW) => None,
+        4 if count == 64 => None,
+        ..64 if count.is_power_of_two() && count * promoted <= 8 * widest => {
+            Some(ty.with_element(Type::int(promoted)))
+        }
+        _ => None,
+    };
+    part.map_or(VectorPassing::Lanes(lane), VectorPassing::Vectors)
+}
+
+pub fn returns_in_registers(results: &[AbiParam], conv: CallConv) -> bool {
+    result_locations(results, conv).all(|location| location.is_some())
 }
 
 #[inline]
-fn result_locations(results: &[AbiParam]) -> impl Iterator<Item = Option<Location>> {
+fn result_locations(
+    results: &[AbiParam],
+    conv: CallConv,
+) -> impl Iterator<Item = Option<Location>> {
     let mut ints = Registers::new(&[RAX, RDX, RCX]);
     let mut vectors = Registers::new(&[XMM0, XMM1, XMM2, XMM3]);
     let mut x87 = Registers::new(X87_RESULTS);
     results.iter().map(move |result| match result.ty {
         ty if ty.is_int() => ints.take(),
         Type::F80 => x87.take(),
-        // Scalars have only two SSE registers, and two kinds of them overflow into the x87 stack.
-        Type::F32 | Type::F64 if vectors.used >= 2 => x87.take(),
-        ty if ty.is_float() && vectors.used >= 2 => None,
+        // Scalars have fewer SSE registers, and two kinds of them overflow into the x87 stack.
+        Type::F32 | Type::F64 if vectors.used >= 2 + usize::from(conv == CallConv::Fast) => {
+            x87.take()
+        }
+        Type::F16 | Type::BF16 if vectors.used >= 3 => None,
+        Type::F128 if vectors.used >= 2 => None,
         _ => vectors.take(),
     })
 }
@@ -60,18 +91,14 @@ pub fn assign(signature: Signature, assignment: &mut Assignment) {
                 if is_pair_on_stack { None } else { ints.take() }
             }
             (_, ty) if ty.is_int() => ints.take(),
+            (_, ty) if ty.bits() > 128 && signature.info.named_params.is_some() => None,
             _ => floats.take(),
         };
-        let location = register.unwrap_or_else(|| assignment.stack_for(&widened(param)));
+        let location = register.unwrap_or_else(|| assignment.stack_for(param));
         assignment.params.push(location);
     }
     assignment.used = [ints.used, floats.used];
-    assignment.results.extend(result_locations(signature.results).flatten());
-}
-
-/// A short vector is passed as a whole register's worth.
-fn widened(param: &AbiParam) -> AbiParam {
-    AbiParam { ty: if param.ty.is_vector() { Type::F128 } else { param.ty }, ..*param }
+    assignment.results.extend(result_locations(signature.results, signature.info.conv).flatten());
 }
 
 fn x87_results<'a>(

@@ -4,6 +4,7 @@ mod abi;
 mod machine;
 mod platform;
 mod syntax;
+mod vectors;
 
 #[allow(unused, clippy::all, reason = "generated")]
 mod description {
@@ -22,6 +23,7 @@ pub static BACKEND: Backend = Backend {
     select_abi: abi::select,
     returns_in_registers: abi::returns_in_registers,
     passes_by_reference: false,
+    vector_passing: abi::vector_passing,
     va_list_size: 24,
     fast_unaligned: true,
     fast_tier: bisel_fast::new::<Machine>,

@@ -1,12 +1,12 @@
 //! The registers' roles, and the instructions that frames, moves and calls are made of.
 
 use bisel_emit::{Cfi, Class, Code, Features, Label, Mem, Reg, RegSet};
-use bisel_ir::{Extension, IntPredicate, Signature, Symbol, TlsModel, Type};
+use bisel_ir::{Extension, Function, IntPredicate, Signature, Symbol, TlsModel, Type};
 use bisel_target::{Assignment, Callee, Frame, Target, VarArgs, take_word};
 
 use crate::description::reg::*;
 use crate::description::{do_int_cc, form};
-use crate::{Machine, abi};
+use crate::{Machine, abi, vectors};
 
 impl Target for Machine {
     const STACK_POINTER: Reg = RSP;
@@ -35,6 +35,16 @@ impl Target for Machine {
         abi::assign(signature, assignment);
     }
 
+    #[inline]
+    fn specialize(function: &Function, features: Features) -> Features {
+        vectors::note_widths(function, features)
+    }
+
+    #[inline]
+    fn widest(class: Class, features: Features) -> Type {
+        if class == Class::INT { Type::I64 } else { vectors::widest(features) }
+    }
+
     fn with_longer_reach(_: Features) -> Option<Features> {
         None
     }
@@ -43,7 +53,7 @@ impl Target for Machine {
         match (to.class(), from.class()) {
             (Class::INT, Class::INT) if ty == Type::I64 => form::mov_i64_g(code, to, from),
             (Class::INT, Class::INT) => form::mov_i32_g(code, to, from),
-            _ => form::movaps_x(code, to, from),
+            _ => vectors::copy(code, to, from, ty),
         }
     }
 
@@ -51,9 +61,7 @@ impl Target for Machine {
         match (to.class(), ty.bits()) {
             (Class::INT, ..=32) => form::mov_i32_m(code, to, from),
             (Class::INT, _) => form::mov_i64_m(code, to, from),
-            (_, ..=32) => form::movss_m(code, to, from),
-            (_, ..=64) => form::movsd_m(code, to, from),
-            _ => form::movups_m(code, to, from),
+            _ => vectors::load(code, to, from, ty),
         }
     }
 
@@ -61,9 +69,7 @@ impl Target for Machine {
         match (from.class(), ty.bits()) {
             (Class::INT, ..=32) => form::mov_i32_mg(code, to, from),
             (Class::INT, _) => form::mov_i64_mg(code, to, from),
-            (_, ..=32) => form::movss_mx(code, to, from),
-            (_, ..=64) => form::movsd_mx(code, to, from),
-            _ => form::movups_mx(code, to, from),
+            _ => vectors::store(code, to, from, ty),
         }
     }
 
@@ -164,6 +170,7 @@ impl Target for Machine {
             }
             form::mov_i32_i(code, RAX, assignment.used[1] as i64);
         }
+        vectors::clear_upper_halves(code, signature.params);
         match callee {
             Callee::Symbol(symbol) => form::call_s(code, symbol),
             Callee::Got(symbol) => form::call_got_s(code, symbol.into()),
@@ -173,6 +180,7 @@ impl Target for Machine {
     }
 
     fn before_return(code: &mut Code, signature: Signature, assignment: &Assignment) {
+        vectors::clear_upper_halves(code, signature.results);
         abi::push_x87_results(code, signature, assignment);
     }
 
