@@ -230,6 +230,10 @@ impl Assembler<'_> {
     fn close(&mut self) -> Res<()> {
         if self.source.origin.is_some() && self.sections.current != 0 {
             return Err("inline assembly must end in the section that it started in".into());
+        } else if self.source.origin.is_some()
+            && !self.section().bytes.len().is_multiple_of(self.dialect.shortest_form)
+        {
+            return Err("inline assembly must not end within an instruction".into());
         }
         self.symbols.drift = (0, 0);
         self.write_frames()

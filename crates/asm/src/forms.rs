@@ -184,7 +184,7 @@ impl Assembler<'_> {
     /// An expression. If it is at fault, that is likely to be why nothing matches.
     pub fn operand_value(&mut self, scanner: &mut Scanner) -> Option<Value> {
         scanner.eat("#");
-        let could_be = scanner.peek().is_some_and(|first| !"%*[{$".contains(first));
+        let could_be = scanner.peek().is_some() && !scanner.rest.contains(['%', '[', '{', '$']);
         self.expression(scanner).map_err(|cause| self.near_miss = could_be.then_some(cause)).ok()
     }
 

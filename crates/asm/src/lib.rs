@@ -45,6 +45,8 @@ pub struct Dialect {
     pub data_reloc: fn(&str, usize) -> Option<(u32, bool)>,
     /// The size of `.word`.
     pub word_size: usize,
+    /// The size of the shortest instruction, of which the others' are multiples.
+    pub shortest_form: usize,
     /// A form that takes more bytes has used a register that the text does not name.
     pub longest_form: usize,
     /// Log2 of the alignment of instructions. If that is 0, `.align` counts bytes, not bits, and a

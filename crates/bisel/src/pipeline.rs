@@ -7,7 +7,7 @@ use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
-use bisel_emit::{Batch, Output, SectionOptions, Source, Unit, link, to_bytes, to_text};
+use bisel_emit::{Batch, Features, Output, SectionOptions, Source, Unit, link, to_bytes, to_text};
 use bisel_ir::{Function, Module};
 use bisel_llvm::Bodies;
 use bisel_target::legalize::Legalizer;
@@ -84,7 +84,9 @@ fn assemble_module(module: &Module, target: &Target) -> Result<Option<(Unit, Str
         return Ok(None);
     }
     let (platform, text) = (target.backend.platform, &to_text(&module.asm));
-    let features = target.features(0)?;
+    // It runs wherever the functions do, so it may use no more than all of them have.
+    let named = (1..module.cpus.len() as u32).filter_map(|cpu| target.features(cpu).ok());
+    let features = named.fold(target.features(0)?, |common, own| Features(common.0 & own.0));
     let source = Source { text, features, is_alternative: false, origin: None, is_naked: false };
     let unit = (platform.syntax.assemble)(&source)
         .map_err(|cause| Error::new(format!("in module assembly: {cause}")))?;
@@ -183,7 +185,7 @@ impl Job<'_> {
         }
     }
 
-    fn features(&self, index: usize) -> Result<bisel_emit::Features, Error> {
+    fn features(&self, index: usize) -> Result<Features, Error> {
         let info = self.module.function_info(self.bodies.symbol(index));
         self.target
             .features(info.cpu)

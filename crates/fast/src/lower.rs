@@ -108,9 +108,10 @@ pub fn run<T: Target>(
     out.arrivals.clear();
     out.stubs.clear();
     if analysis.has_alloca {
-        for signature in function.signatures().skip(1) {
+        let is_call = |inst: &&Inst| inst.op == Op::Call && function.def(inst.arg(0)).op != Op::Asm;
+        for call in function.insts().iter().filter(is_call) {
             out.callee.clear();
-            T::assign(signature, features, &mut out.callee);
+            T::assign(function.call_signature(call), features, &mut out.callee);
             out.frame.reserve_outgoing(&out.callee)?;
         }
     }

@@ -137,7 +137,8 @@ impl Assembler<'_> {
             section.group = self.section().group.clone();
             section.joins_function = self.source.origin.is_some() && self.sections.current == 0;
         }
-        if let Some(extra) = details.next() {
+        // Sections that differ only in such a number may as well be one.
+        if let Some(extra) = details.next().filter(|&&extra| extra != "unique") {
             return Err(format!("`{extra:.40}` is not supported here"));
         }
         if flags & SHF_EXECINSTR != 0 {

@@ -11,7 +11,7 @@ typedef int Vector __attribute__((vector_size(16)));
 
 long exported = 9;
 
-__attribute__((naked)) static long naked_sum(long, long) { __asm__("add x0, x0, x1\n ret"); }
+__attribute__((naked)) static long naked_sum(long a, long b) { __asm__("add x0, x0, x1\n ret"); }
 
 int main(void) {
     volatile int one = 1;

@@ -98,6 +98,8 @@ static int constraints(long one, long two) {
 // The loop's variables want the registers that the assembly needs.
 static long crowded(long count) {
     long a = 1, b = 2, c = 3, d = 4, e = 5, f = 6, g = 7, h = 8, i = 9, j = 10, k = 11, total = 0;
+    volatile char dynamic[count];
+    dynamic[0] = 0;
     for (long round = 0; round < count; round++) {
         __asm__(ADD("%0", "%0", "%1") ADD("%2", "%2", "%3") ADD("%4", "%4", "%5") ADD("%6", "%6", "%7") ADD("%8", "%8", "%9")
                     ADD("%10", "%10", "%11")
@@ -106,7 +108,7 @@ static long crowded(long count) {
         __asm__ volatile(TRASH ::: SAVED);
         total += a + c + e + g + i + k;
     }
-    return total;
+    return total + dynamic[0];
 }
 
 static void trash(void) { __asm__ volatile(TRASH ::: SAVED); }

@@ -9,7 +9,7 @@
 #ifdef __riscv
 long exported = 9;
 
-__attribute__((naked)) static long naked_sum(long, long) { __asm__("add a0, a0, a1\n ret"); }
+__attribute__((naked)) static long naked_sum(long a, long b) { __asm__("add a0, a0, a1\n ret"); }
 
 int main(void) {
     volatile int one = 1;

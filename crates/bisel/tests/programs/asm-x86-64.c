@@ -14,7 +14,7 @@ static __thread long local_to_thread __attribute__((used)) = 77;
 
 static long twice(long x) { return 2 * x; }
 
-__attribute__((naked)) static long naked_sum(long, long) { __asm__("lea (%rdi,%rsi), %rax\n ret"); }
+__attribute__((naked)) static long naked_sum(long a, long b) { __asm__("lea (%rdi,%rsi), %rax\n ret"); }
 
 static int fixed_registers(uint64_t big) {
     unsigned a, b, c, d;

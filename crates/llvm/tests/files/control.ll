@@ -60,3 +60,11 @@ done:
   %r = phi i32 [ 0, %entry ], [ %x, %try ]
   ret i32 %r
 }
+
+define i32 @asm_goto(i32 %x) {
+  %y = callbr i32 asm "jz ${2:l}", "=r,0,!i,!i"(i32 %x) to label %next [label %one, label %next]
+one:
+  ret i32 1
+next:
+  ret i32 %y
+}

@@ -54,17 +54,7 @@ define i64 @f() prefix i8 1 {
   ret i64 0
 }
 ; ---
-define void @f() naked {
-  unreachable
-}
-; ---
 define i64 @f() "split-stack" {
-  ret i64 0
-}
-; ---
-define i64 @f(i64 %v, ptr %p) {
-  callbr void asm "", "!i"() to label %a [label %a]
-a:
   ret i64 0
 }
 ; ---

@@ -78,22 +78,15 @@ impl<'a> Rewriter<'a> {
             return self.blank_asm(&operands, plan, unwind);
         }
         let places = self.choose_places(&operands)?;
-        self.pass_operands(asm, &operands, &places, &clobbers, plan, unwind)?;
-        if operands.iter().any(|operand| operand.item.direction == Direction::Label) {
-            let exit = call.index() + input.call_signature(&inst).results.len();
-            self.buffers.map[exit] = self.latest_asm_result();
+        let exit = self.pass_operands(asm, &operands, &places, &clobbers, plan, unwind)?;
+        if let Some(exit) = exit {
+            self.buffers.map[call.index() + input.call_signature(&inst).results.len()] = exit;
         }
         Ok(())
     }
 
     fn existing_registers(&self) -> RegSet {
         if self.table.holds(Type::F64) { !RegSet::EMPTY } else { Class::INT.regs() }
-    }
-
-    /// The last result of the last call.
-    fn latest_asm_result(&self) -> Value {
-        let insts = self.out.function().insts();
-        Value(insts.iter().rposition(|inst| inst.op == Op::Result).unwrap_or_default() as u32)
     }
 
     fn operands_of(

@@ -41,6 +41,7 @@ static DIALECT: Dialect = Dialect {
     dwarf_register: |name| register(name).map(PLATFORM.dwarf_number),
     data_reloc: |_, _| None,
     word_size: 4,
+    shortest_form: 2,
     longest_form: 8,
     code_align_log2: 2,
 };

@@ -48,6 +48,7 @@ static DIALECT: Dialect = Dialect {
         _ => None,
     },
     word_size: 2,
+    shortest_form: 1,
     longest_form: 15,
     code_align_log2: 0,
 };

@@ -4,9 +4,7 @@
 //! the outputs, and pop what is left.
 
 use bisel_emit::{Class, Constraint, RegSet};
-use bisel_ir::{
-    AsmInput, AsmOperand, AsmOutput, AsmPlan, Edge, InlineAsm, MemFlags, Op, Type, Value,
-};
+use bisel_ir::{AsmInput, AsmOperand, AsmOutput, AsmPlan, Edge, InlineAsm, MemFlags, Type, Value};
 
 use super::choose::Place;
 use super::{Operand, Rewriter};
@@ -69,6 +67,7 @@ fn parts_of(place: &Place) -> (Vec<RegSet>, Type) {
 }
 
 impl Rewriter<'_> {
+    /// Gives the result that says how control left, if there are labels.
     pub(super) fn pass_operands(
         &mut self,
         asm: &InlineAsm,
@@ -77,7 +76,7 @@ impl Rewriter<'_> {
         clobbers: &[Constraint],
         plan: AsmPlan,
         unwind: Option<Edge>,
-    ) -> Result<(), String> {
+    ) -> Result<Option<Value>, String> {
         let mut call = Call { plan, ..Call::default() };
         let tied_to = |number: usize| {
             let is_tied = |place: &Place| matches!(place, Place::Tied(to) if *to == number);
@@ -102,9 +101,8 @@ impl Rewriter<'_> {
             call.returns.push(back);
         }
         self.arrange_stack(&mut call, clobbers)?;
-        if call.plan.exits > 0 {
-            call.output(self.integer_registers(), false, Type::I32);
-        }
+        let exit =
+            (call.plan.exits > 0).then(|| call.output(self.integer_registers(), false, Type::I32));
         let text = InlineAsm {
             text: asm.text.clone(),
             intel_syntax: asm.intel_syntax,
@@ -126,7 +124,7 @@ impl Rewriter<'_> {
             };
             self.deliver(output, ty, value);
         }
-        Ok(())
+        Ok(exit.map(|index| first.plus(index as usize)))
     }
 
     fn integer_registers(&self) -> RegSet {
@@ -255,7 +253,6 @@ impl Rewriter<'_> {
             }
             (Place::Memory | Place::Stack(_), _) => {
                 let address = self.slot_for(ty);
-                let value = self.unary(Op::Freeze, ty, value);
                 self.store(ty, value, address, 0, MemFlags(0));
                 let slot = self.memory_at(call, address);
                 if let Place::Stack(depth) = *place {

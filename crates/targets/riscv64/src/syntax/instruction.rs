@@ -131,15 +131,11 @@ fn branch(assembler: &mut Assembler, test: usize, text: &str) -> Res<()> {
         return assembler.emit(encoded);
     }
     let [x, y, target] = split_operands(text)[..] else { return Err(assembler.mismatch(true)) };
-    let target = &match assembler.evaluate(target)? {
-        // The jump is 4 bytes further on.
-        _ if target.starts_with('.') && !target[1..].starts_with(char::is_alphanumeric) => {
-            format!("{target}-4")
-        }
-        value if value.as_number().is_some() => return Err(assembler.mismatch(true)),
-        _ => target.to_string(),
-    };
+    let place = assembler.evaluate(target)?;
     assembler.emit_form(&mnemonic(test ^ 1), &format!("{x}, {y}, .+8"))?;
+    if place.as_number().is_some() || assembler.evaluate(target)? != place {
+        return Err("a target at a distance from the branch is out of range".into());
+    }
     assembler.emit_form("j", target)
 }
 
@@ -153,7 +149,9 @@ fn load_number(assembler: &mut Assembler, to: &str, number: i64) -> Res<()> {
         return step("addi", format!("zero, {low}"));
     } else if i32::try_from(number).is_ok() {
         step("lui", format!("{}", high & 0xf_ffff))?;
-        return if low == 0 { Ok(()) } else { step("addiw", format!("{to}, {low}")) };
+        // Just below 2^31, `lui` gives a negative number, and only a sum of words wraps back.
+        let add = if high == 0x8_0000 { "addiw" } else { "addi" };
+        return if low == 0 { Ok(()) } else { step(add, format!("{to}, {low}")) };
     }
     load_number(assembler, to, high >> high.trailing_zeros())?;
     assemble(assembler, "slli", &format!("{to}, {to}, {}", 12 + high.trailing_zeros()))?;

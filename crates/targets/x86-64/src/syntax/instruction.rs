@@ -40,7 +40,7 @@ mod reloc {
     ];
 }
 
-pub fn assemble<'t>(assembler: &mut Assembler, mnemonic: &str, text: &'t str) -> Res<()> {
+pub fn assemble(assembler: &mut Assembler, mnemonic: &str, text: &str) -> Res<()> {
     let (mut mnemonic, mut text) = (mnemonic.to_string(), text);
     while let Some(&(_, byte)) =
         PREFIXES.iter().chain(&SEGMENTS).find(|(name, _)| *name == mnemonic)
@@ -162,10 +162,12 @@ impl Instruction {
         {
             return Ok(found);
         }
+        // Nothing tells the size of a bare `iret`, or of an x87 operand in memory.
+        let can_tell = (name == "ret" || !self.operands.is_empty()) && !name.starts_with('f');
         let suffixed = SUFFIXES.map(|(letter, _)| format!("{name}{letter}"));
         let mut fitting: Vec<_> = suffixed
             .iter()
-            .filter(|_| stated.is_none())
+            .filter(|_| stated.is_none() && can_tell)
             .filter_map(|name| self.encode(assembler, name))
             .collect();
         if fitting.len() > 1 {
