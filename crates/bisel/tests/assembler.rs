@@ -86,8 +86,9 @@ fn check_against_llvm(target: &Target, path: &Path) {
     let theirs = describe(&fs::read(theirs).unwrap());
     assert_eq!(Vec::from_iter(ours.keys()), Vec::from_iter(theirs.keys()), "{context}");
     for ((heading, ours), theirs) in ours.iter().zip(theirs.values()) {
-        let difference = ours.iter().zip(theirs).rev().chain(ours.iter().zip(theirs).skip(1).rev());
-        let difference = difference.filter(|(ours, theirs)| ours != theirs).last();
+        // A different size is best explained by the first bytes that differ.
+        let pairs = || ours.iter().zip(theirs);
+        let difference = pairs().skip(1).chain(pairs()).find(|(ours, theirs)| ours != theirs);
         assert_eq!(difference, None, "{context}, {heading}");
         assert_eq!(ours.len(), theirs.len(), "{context}, {heading}");
     }

@@ -88,9 +88,13 @@ impl Sweep<'_> {
     fn operands(&self, form: &Form, random: &mut Random) -> Vec<Operand> {
         // Short encodings often need two operands to be the same.
         let repeated = random.below(32);
+        // And lists need them to follow one another.
+        let mut consecutive = (random.below(3) == 0).then_some(repeated..);
         let operand = |kind| match kind {
             OperandKind::Reg(Class(class), names) => {
-                let number = [repeated, random.below(32)][random.below(2)] % names.len();
+                let any = [repeated, random.below(32)][random.below(2)];
+                let number =
+                    consecutive.as_mut().and_then(Iterator::next).unwrap_or(any) % names.len();
                 Operand::Reg(
                     Some(Reg(class * 32 + number as u8))
                         .filter(|&reg| Some(reg) != self.unused)

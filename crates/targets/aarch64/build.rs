@@ -14,5 +14,6 @@ fn main() {
         "vector-insts.rules",
         "vector.rules",
         "intrinsics.rules",
+        "other-vector-insts.rules",
     ]);
 }

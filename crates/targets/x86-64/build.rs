@@ -15,5 +15,6 @@ fn main() {
         "intrinsic-insts.rules",
         "vector.rules",
         "intrinsics.rules",
+        "other-vector-insts.rules",
     ]);
 }

@@ -32,3 +32,6 @@ near:	jmp near; jz 1f; jnae 2f; loop near; jrcxz 1f; jmp .+2
 # x87.
 	fld %st; fld %st(1); fxch; fadd %st(2); fadd %st, %st(2); faddp; fsubp; fsubrp %st, %st(3); fdiv %st(1), %st; fdivr %st, %st(1)
 	fucomi %st(1); fucompi %st(1), %st; fcom; fstsw; fstcw (%rax); fninit; fildq (%rax); fistpl (%rax); fmuls (%rax); fcmovnbe %st(1), %st
+# Vectors.
+	cmpltsd %xmm1, %xmm0; vcmpgeps %ymm2, %ymm1, %ymm0; pclmulhqlqdq %xmm1, %xmm0; pblendvb %xmm1, %xmm2; pshufd $-1, far(%rip), %xmm9
+	shlx %rax, %rbx, %rcx; mulx (%rax), %r8, %r9; crc32b (%rax), %eax; crc32 %rax, %rbx; vmovdqu 64(,%r9,2), %ymm8; vmovups far(%rax), %zmm1

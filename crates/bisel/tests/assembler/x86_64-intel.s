@@ -13,6 +13,8 @@
 	push rax; push 5; push qword ptr [rax]; pop rbx; enter 16, 0; cdqe; cqo; in al, dx; out 0x80, al; int 0x80; ret
 	rep movsb; rep movsb byte ptr [rdi], byte ptr [rsi]; rep stosd; rep stosq qword ptr es:[rdi], rax; movsd; repne scasb al, byte ptr [rdi]
 	movsd xmm0, qword ptr [rax]; addsd xmm0, xmm1; movq rax, xmm0; movups xmmword ptr [rax], xmm1; cvtsi2sd xmm0, rax; roundsd xmm0, xmm1, 4
+	cvtsi2sd xmm0, qword ptr [rax]; cvtsi2ss xmm0, dword ptr [rax]; cvttsd2si eax, qword ptr [rax]; movq xmm0, qword ptr [rax]; movd dword ptr [rax], xmm0
+	vmovdqa xmm0, xmmword ptr [rdi]; vfmadd213sd xmm0, xmm1, xmm2; vfmaddss xmm0, xmm0, xmm1, xmm2; vpgatherdd ymm0, [rax + 4*ymm1], ymm2; crc32 rax, byte ptr [rdi]
 near:	jmp near; jz 2f; call near; call far; call rax; call qword ptr [rax + 8]; jmp rax; jmp [rax]; call qword ptr [rip + far@GOTPCREL]
 2:	fld dword ptr [rax]; fld tbyte ptr [rax]; fstp qword ptr [rax]; fild word ptr [rax]; fild dword ptr [rax]; fistp qword ptr [rax]
 	fadd st, st(1); fsub st, st(1); fsub st(1), st; fsubr st(2), st; fsubp st(1), st; fsubrp; fdivp; fdivrp st(3), st; fdiv qword ptr [rax]

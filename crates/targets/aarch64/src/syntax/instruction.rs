@@ -34,6 +34,7 @@ pub const TLSDESC_CALL: u32 = 569;
 
 pub fn assemble(assembler: &mut Assembler, mnemonic: &str, text: &str) -> Res<()> {
     let mnemonic = &conditional_branch(mnemonic).unwrap_or(mnemonic.into());
+    let text = &*spelled_list(text).unwrap_or(text.into());
     let operands = split_operands(text);
     if let ("ldr", [to, value]) = (&**mnemonic, &operands[..])
         && let Some(value) = value.strip_prefix('=')
@@ -52,6 +53,21 @@ pub fn assemble(assembler: &mut Assembler, mnemonic: &str, text: &str) -> Res<()
         |assembler: &Assembler| assembler.has_mnemonic(mnemonic) || system::is_alias(mnemonic);
     let encoded = encoded.ok_or_else(|| assembler.mismatch(is_known(assembler)))?;
     assembler.emit(encoded)
+}
+
+/// The operands with `{v0.4s-v2.4s}` written out.
+fn spelled_list(text: &str) -> Option<String> {
+    let (before, rest) = text.split_once('{')?;
+    let (range, after) = rest.split_once('}')?;
+    let (first, last) = range.split_once('-')?;
+    let parse = |name: &str| {
+        let (reg, lanes) = name.trim_ascii().strip_prefix(['v', 'V'])?.split_once('.')?;
+        Some((reg.parse::<u8>().ok().filter(|&number| number < 32)?, lanes.to_string()))
+    };
+    let ((first, lanes), (last, same)) = (parse(first)?, parse(last)?);
+    let all =
+        (0..=last.wrapping_sub(first) % 32).map(|step| format!("v{}.{lanes}", (first + step) % 32));
+    (lanes == same).then(|| format!("{before}{{{}}}{after}", all.collect::<Vec<_>>().join(", ")))
 }
 
 fn conditional_branch(mnemonic: &str) -> Option<String> {
@@ -117,6 +133,14 @@ fn alias(assembler: &mut Assembler, mnemonic: &str, operands: &[&str]) -> Option
         .find_map(|pair| Some(pair[1 - pair.iter().position(|name| *name == mnemonic)?]));
     let (real, text) = match (mnemonic, immediate, opposite) {
         ("mov", Some((to, number)), _) => return move_immediate(&to, pattern(number), is_word),
+        ("mov", None, _) if operands.iter().any(|operand| operand.ends_with(']')) => {
+            let real = match operands[0].to_ascii_lowercase().as_bytes() {
+                [.., b']'] => "ins",
+                [b'w' | b'x', ..] => "umov",
+                _ => "dup",
+            };
+            (real, operands.join(", "))
+        }
         ("mov", None, _) if operands.len() == 2 => ("add", format!("{}, #0", operands.join(", "))),
         (_, Some((rest, number)), Some(opposite)) if pattern(number) < 0 => {
             (opposite, format!("{rest}, #{}", pattern(number).wrapping_neg()))

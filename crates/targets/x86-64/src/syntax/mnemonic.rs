@@ -20,6 +20,14 @@ const CONDITIONS: [(&str, &str); 14] = [
     ("nbe", "a"), ("pe", "p"), ("po", "np"), ("nge", "l"), ("nl", "ge"), ("ng", "le"), ("nle", "g"),
 ];
 
+/// The predicates of `cmpps` and its kin, by number. SSE has the first 8.
+#[rustfmt::skip]
+const PREDICATES: [&str; 16] = [
+    "eq", "lt", "le", "unord", "neq", "nlt", "nle", "ord", "eq_uq", "nge", "ngt", "false", "neq_oq", "ge", "gt", "true",
+];
+/// The halves that `pclmulqdq` multiplies, and its immediate for them.
+const HALVES: [(&str, i64); 4] = [("lqlq", 0x00), ("hqlq", 0x01), ("lqhq", 0x10), ("hqhq", 0x11)];
+
 pub const SUFFIXES: [(char, u32); 4] = [('b', 1), ('w', 2), ('l', 4), ('q', 8)];
 
 /// The mnemonic without its last letter, and the size that that could stand for.
@@ -57,7 +65,26 @@ pub fn rename(mnemonic: &str) -> String {
     ["j", "set", "cmov"].into_iter().find_map(conditional).unwrap_or(mnemonic.into())
 }
 
+/// The plain mnemonic and the immediate, for one that spells its immediate out.
+fn spelled_immediate(mnemonic: &str) -> Option<(String, i64)> {
+    let (v, name) = mnemonic.strip_prefix('v').map_or(("", mnemonic), |name| ("v", name));
+    if let Some(halves) = name.strip_prefix("pclmul") {
+        let &(_, number) =
+            HALVES.iter().find(|(known, _)| halves.strip_suffix("dq") == Some(known))?;
+        return Some((format!("{v}pclmulqdq"), number));
+    }
+    let rest = name.strip_prefix("cmp")?;
+    let kind = ["ps", "pd", "ss", "sd"].into_iter().find(|kind| rest.ends_with(kind))?;
+    let known = if v.is_empty() { &PREDICATES[..8] } else { &PREDICATES };
+    let number = known.iter().position(|predicate| rest.strip_suffix(kind) == Some(predicate))?;
+    Some((format!("{v}cmp{kind}"), number as i64))
+}
+
 pub fn complete(mnemonic: &mut String, operands: &mut Vec<Operand>, is_intel: bool) {
+    if let Some((plain, number)) = spelled_immediate(mnemonic) {
+        *mnemonic = plain;
+        return operands.insert(0, Kind::Immediate(Value::number(number)).into());
+    }
     let name = mnemonic.clone();
     let is = |stems: &[&str]| {
         stems.contains(&&*name)
@@ -68,6 +95,9 @@ pub fn complete(mnemonic: &mut String, operands: &mut Vec<Operand>, is_intel: bo
     match &mut operands[..] {
         [_] if is(&["rol", "ror", "rcl", "rcr", "shl", "sal", "shr", "sar"]) => {
             operands.insert(0, Kind::Immediate(Value::number(1)).into())
+        }
+        [_, _] if is(&["pblendvb", "blendvps", "blendvpd", "sha256rnds2"]) => {
+            operands.insert(0, Operand::reg("xmm0"))
         }
         [_, _] if is(&["shld", "shrd"]) => operands.insert(0, Operand::reg("cl")),
         [Operand { kind: Kind::Immediate(_), .. }, _] if is(&["imul"]) => {
