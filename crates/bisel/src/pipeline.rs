@@ -47,10 +47,14 @@ pub fn compile(input: &[u8], options: &Options, output: &mut dyn Write) -> Resul
         next,
         end,
     };
-    let batches = job.run(&mut timings)?;
+    let (batches, described): (Vec<_>, Vec<_>) = job.run(&mut timings)?.into_iter().unzip();
 
     let mut watch = Stopwatch::start(options.time_passes);
     let mut functions = Output::merge(&batches, target.features(0)?);
+    let (described, is_listing) =
+        (described.into_iter().flatten().collect(), options.file_type == FileType::Assembly);
+    functions.debug = bisel_dwarf::write(&module, described, target.backend.platform, is_listing);
+    watch.lap(Phase::Describe);
     let own = module_asm.iter().map(|(unit, _)| (None, unit));
     let mut units = own.chain(Output::inline_units(&batches)).peekable();
     if options.file_type == FileType::Object {
@@ -111,10 +115,11 @@ struct Job<'a> {
 }
 
 /// A worker's functions, or the number of the one that stopped it.
-type Outcome = Result<(Batch, Timings), (usize, Error)>;
+type Outcome = Result<(Compiled, Timings), (usize, Error)>;
+type Compiled = (Batch, Vec<bisel_dwarf::Function>);
 
 impl Job<'_> {
-    fn run(&self, timings: &mut Timings) -> Result<Vec<Batch>, Error> {
+    fn run(&self, timings: &mut Timings) -> Result<Vec<Compiled>, Error> {
         let weight: usize = (0..self.bodies.len()).map(|index| self.bodies.weight(index)).sum();
         let threads = match (weight / WEIGHT_PER_THREAD).min(self.bodies.len()) {
             ..2 => 1,
@@ -157,7 +162,7 @@ impl Job<'_> {
         let (mut decoder, mut function) = (self.bodies.decoder(self.module), Function::default());
         let mut legalizer = Legalizer::new(backend);
         let mut tier = (backend.fast_tier)(self.options.file_type == FileType::Assembly);
-        let mut batch = Batch::with_room_for(share);
+        let (mut batch, mut described) = (Batch::with_room_for(share), Vec::new());
         let mut compile = |index: usize| {
             decoder.decode(index, &mut function).map_err(|error| from_reader(error, self.input))?;
             watch.lap(Phase::Bodies);
@@ -170,13 +175,14 @@ impl Job<'_> {
                 .compile(legal, features, &self.linking)
                 .map_err(|refusal| self.refused(index, refusal))?;
             batch.add(index, legal, code, self.module, backend.platform);
+            described.extend(bisel_dwarf::Function::new(index, &function, legal, code));
             watch.lap(Phase::Generate);
             Ok(())
         };
         loop {
             let index = self.next.fetch_add(1, Relaxed);
             if index >= self.end.load(Relaxed) {
-                return Ok((batch, watch.timings));
+                return Ok(((batch, described), watch.timings));
             }
             if let Err(error) = compile(index) {
                 self.end.fetch_min(index, Relaxed);

@@ -9,14 +9,16 @@ pub(crate) enum Phase {
     Bodies,
     Legalize,
     Generate,
+    Describe,
     Write,
 }
 
-const NAMES: [&str; 5] = [
+const NAMES: [&str; 6] = [
     "read the module's tables",
     "read and verify functions",
     "legalize",
     "select, allocate and encode",
+    "encode debug information",
     "write the output",
 ];
 

@@ -98,6 +98,7 @@ const UNBOUND: u32 = u32::MAX;
 #[derive(Default)]
 pub struct Code {
     pub features: Features,
+    pub trace: crate::debug::Trace,
     pub(crate) bytes: Vec<u8>,
     /// The size without the constants and tables.
     pub(crate) code_size: u32,
@@ -151,6 +152,7 @@ impl Code {
             self.constant_labels.remove(&bytes);
         }
         self.tables.clear();
+        self.trace.clear();
         self.exceptions.clear();
         self.table_entries.clear();
     }

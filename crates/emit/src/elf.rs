@@ -4,6 +4,7 @@
 //! `symbols` numbers the symbols, and `write` streams the file. Section contents are borrowed from
 //! the module and the batches until then, so code is copied once, into the output.
 
+mod debug;
 mod layout;
 mod relocate;
 mod symbols;
@@ -30,13 +31,14 @@ pub struct Object<'a> {
 impl<'a> Object<'a> {
     pub fn new(
         module: &'a Module,
-        output: &Output<'a>,
+        output: &'a Output<'a>,
         platform: &'a Platform,
         options: SectionOptions,
     ) -> Result<Object<'a>, Error> {
         crate::check_module(module)?;
         let mut layout = layout::Layout::new(module, output, platform, options)?;
-        let references = relocate::relocate(&mut layout, module, output, platform)?;
+        let mut references = relocate::relocate(&mut layout, module, output, platform)?;
+        debug::add(&mut layout, &mut references, &output.debug, module, platform)?;
         let symbols = symbols::SymbolTable::new(module, &layout, &references);
         let features = output
             .functions

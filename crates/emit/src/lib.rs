@@ -6,6 +6,7 @@
 
 pub mod asm;
 mod code;
+pub mod debug;
 pub mod elf;
 mod exceptions;
 mod form;

@@ -124,6 +124,7 @@ impl Batch {
 #[derive(Debug)]
 pub struct Output<'a> {
     pub functions: Vec<CompiledFunction<'a>>,
+    pub debug: Vec<crate::debug::Section>,
     /// The features of a module without functions.
     pub features: Features,
     /// The module's assembly and that of its functions, from [`link`](crate::link).
@@ -158,6 +159,12 @@ impl<'a> Output<'a> {
             pointers: &batch.pointers[record.pointers.clone()],
         };
         let functions = all.into_iter().map(view).collect();
-        Output { functions, features, units: Vec::new(), module_listing: Vec::new() }
+        Output {
+            functions,
+            debug: Vec::new(),
+            features,
+            units: Vec::new(),
+            module_listing: Vec::new(),
+        }
     }
 }

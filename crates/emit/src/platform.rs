@@ -17,6 +17,8 @@ pub struct Platform {
     pub elf_flags: fn(Features) -> u32,
     pub eh_frame_section_type: u32,
     pub data_relocs: DataRelocs,
+    /// For a thread-local's offset in debug information: the relocation, and its suffix in assembly.
+    pub thread_offset: Option<(u32, &'static str)>,
     pub function_align_log2: u8,
     /// Fills the gaps between functions; best an instruction that traps.
     pub padding: u8,

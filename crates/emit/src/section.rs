@@ -44,6 +44,14 @@ impl<'a> SectionSpec<'a> {
         SectionSpec { name: name.as_bytes().into(), kind, flags, entry_size: 0, comdat: None }
     }
 
+    pub fn debug(section: &crate::debug::Section) -> SectionSpec<'a> {
+        let flags = if section.is_strings { SHF_MERGE | SHF_STRINGS } else { 0 };
+        SectionSpec {
+            entry_size: section.is_strings.into(),
+            ..SectionSpec::new(section.name, SHT_PROGBITS, flags)
+        }
+    }
+
     /// For the addresses of personalities and of exceptions' types.
     pub fn pointers() -> SectionSpec<'a> {
         SectionSpec::new(".data.rel.ro.exceptions", SHT_PROGBITS, DATA)

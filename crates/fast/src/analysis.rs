@@ -14,7 +14,7 @@ use bisel_ir::{Block, Builder, Function, Inst, Op, Value};
 use bisel_target::{Linking, Match, Target};
 
 use crate::state::{BlockState, Scope, ValueState};
-use loops::Loops;
+pub use loops::Loops;
 use matcher::Matcher;
 use pins::Candidate;
 
@@ -27,7 +27,7 @@ pub struct Analysis {
     pub tape: Vec<i64>,
     pub has_alloca: bool,
     pub has_set_jump: bool,
-    loops: Loops,
+    pub loops: Loops,
     globals: Vec<Candidate>,
 }
 
@@ -79,7 +79,14 @@ impl Analysis {
     fn destination(&self, function: &Function, block: Block) -> Block {
         let only_jumps = |block: Block| {
             let data = function.block(block);
-            data.end - data.start == 1 && function.def(data.terminator()).op == Op::Jump
+            // A debugger can stop at a `break`, or learn of a variable there.
+            let is_described = || {
+                function.debug.location(Value(data.start)).is_some()
+                    || !function.debug.bindings_at(data.start..data.end).is_empty()
+            };
+            data.end - data.start == 1
+                && function.def(data.terminator()).op == Op::Jump
+                && !is_described()
         };
         if !only_jumps(block) || block == Builder::ENTRY || function.block(block).address_taken {
             return block;

@@ -3,6 +3,7 @@
 mod asm;
 mod call;
 mod control;
+mod debug;
 mod emitter;
 mod exceptions;
 mod exit;
@@ -17,7 +18,7 @@ use bisel_emit::{Code, Features, Label, Reg, RegSet};
 use bisel_ir::{Block, Builder, Function, Inst, Op, Value};
 use bisel_target::{Assignment, Emit, Frame, Linking, Moves, Refusal, Target, VarArgs, switch};
 
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, Loops};
 use crate::state::{BlockState, ValueState};
 use control::Arrival;
 
@@ -42,6 +43,7 @@ pub struct Buffers {
     /// By block: the switch that last made a stub for it, and the stub.
     stubs: Vec<(Value, Label)>,
     cases: Vec<switch::Case>,
+    tracker: debug::Tracker,
 }
 
 impl Buffers {
@@ -107,6 +109,7 @@ pub fn run<T: Target>(
     out.first_arrival.clear();
     out.arrivals.clear();
     out.stubs.clear();
+    out.tracker.reset(function);
     if analysis.has_alloca {
         let is_call = |inst: &&Inst| inst.op == Op::Call && function.def(inst.arg(0)).op != Op::Asm;
         for call in function.insts().iter().filter(is_call) {
@@ -147,14 +150,14 @@ pub fn run<T: Target>(
     };
     if lowering.is_naked() {
         asm::check_naked(function)?;
-        return lowering.body();
+        return lowering.body(&analysis.loops);
     }
-    lowering.body()?;
+    lowering.body(&analysis.loops)?;
     lowering.wrap_in_frame()
 }
 
 impl<T: Target> Lowering<'_, T> {
-    fn body(&mut self) -> Result<(), Refusal> {
+    fn body(&mut self, loops: &Loops) -> Result<(), Refusal> {
         let (layout, blocks) = (self.function.layout(), self.blocks);
         let has_code = |&position: &usize| blocks[position].destination == layout[position];
         for (position, &block) in layout.iter().enumerate() {
@@ -169,6 +172,9 @@ impl<T: Target> Lowering<'_, T> {
                 .map_or(self.epilogue, |next| Label(layout[next].0));
             self.block = block;
             self.out.code.bind(Label(block.0));
+            if self.function.debug.is_present() {
+                self.trace_block(block, loops);
+            }
             self.enter_block(position as u32, blocks[position].pinned);
             if position == 0 && !self.is_naked() {
                 self.receive_arguments()?;
@@ -181,10 +187,13 @@ impl<T: Target> Lowering<'_, T> {
     }
 
     fn block(&mut self, block: Block) -> Result<(), Refusal> {
-        let insts = self.function.insts();
+        let (insts, is_traced) = (self.function.insts(), self.function.debug.is_present());
         loop {
             let value = self.take_value();
             let inst = &insts[value.index()];
+            if is_traced {
+                self.trace_instruction(value);
+            }
             if inst.op.is_terminator() {
                 self.wanted = RegSet::EMPTY;
                 self.terminator(block, value, inst);
@@ -233,7 +242,13 @@ impl<T: Target> Lowering<'_, T> {
                 .filter(|(_, data)| data.address_taken && !data.is_reachable())
                 .for_each(|(number, _)| code.bind(Label(number)));
         }
-        self.exits();
+        if self.function.debug.is_present() {
+            self.trace_epilogue();
+            self.exits();
+            self.trace_end();
+        } else {
+            self.exits();
+        }
         let Buffers { code, frame, .. } = &mut *self.out;
         let body_end = code.mark();
         frame.prologue::<T>(code);

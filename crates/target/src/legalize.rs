@@ -16,6 +16,7 @@ mod asm;
 mod atomic;
 mod bulk;
 mod call;
+mod debug;
 mod float;
 mod integer;
 mod limbs;
@@ -85,7 +86,7 @@ impl Legalizer {
         features: Features,
     ) -> Result<&'a Function, Refusal> {
         self.table.select(features);
-        if self.table.accepts(function) {
+        if self.table.accepts(function) && !debug::needs_slots(function) {
             return Ok(function);
         }
         rewrite::rewrite(function, &self.table, &mut self.buffers, &mut self.output)?;

@@ -89,6 +89,10 @@ pub fn write(
             }
         }
     }
+    for (index, section) in output.debug.iter().enumerate().filter(|(_, it)| !it.bytes.is_empty()) {
+        writer.switch_to(SectionSpec::debug(section))?;
+        writer.out.debug_section(&output.debug, index, platform);
+    }
     for (symbol, _) in module.symbols() {
         writer.without_contents(symbol, used[symbol.index()]);
     }

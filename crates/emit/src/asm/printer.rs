@@ -103,10 +103,12 @@ impl<'a> Printer<'a> {
     pub(crate) fn listing(mut self, function: &Function, code: &'a Code, platform: &Platform) {
         (self.function, self.imports) = (function.symbol, &code.imports);
         self.raw("\t.cfi_startproc\n");
-        let personality = self.module.function_info(function.symbol).personality;
-        if let Some((table, personality)) = code.exceptions.table.zip(personality) {
+        if code.exceptions.table.is_some() || code.trace.frame.is_some() {
             // The function's own symbol may be overridden, so distances count from a label.
             writeln!(self, ".L{}_start:", function.symbol.0);
+        }
+        let personality = self.module.function_info(function.symbol).personality;
+        if let Some((table, personality)) = code.exceptions.table.zip(personality) {
             write!(self, "\t.cfi_personality {:#x}, ", dwarf::INDIRECT_PCREL_SDATA4);
             self.pointer_to(personality);
             write!(self, "\n\t.cfi_lsda {:#x}, ", dwarf::PCREL_SDATA4);

@@ -72,6 +72,11 @@ impl Loops {
         self.around(position).map_or(1, |found| 1 << (2 * found.depth.min(5)))
     }
 
+    /// Whether a loop leads back to the second block without passing the first.
+    pub fn repeats(&self, earlier: u32, position: u32) -> bool {
+        self.around(position).is_some_and(|found| found.start > earlier)
+    }
+
     /// The last block in which a value is alive, given those of its definition and its last use.
     pub fn extend(&self, defined: u32, mut last: u32) -> u32 {
         let mut around = self.around(last);

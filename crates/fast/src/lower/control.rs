@@ -27,6 +27,13 @@ impl<T: Target> Lowering<'_, T> {
     pub(super) fn terminator(&mut self, block: Block, value: Value, inst: &Inst) {
         let edges = self.function.edges(block);
         match inst.op {
+            // A line that is only a jump needs an instruction to stop at.
+            Op::Jump
+                if self.function.debug.location(value).is_some()
+                    && value.0 == self.function.block(block).start =>
+            {
+                self.take_edge(edges[0], Label(u32::MAX));
+            }
             Op::Jump => self.take_edge(edges[0], self.next),
             Op::Branch => self.conditional(edges[0], edges[1]),
             Op::Switch => self.switch(value, inst, edges),

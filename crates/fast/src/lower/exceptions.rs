@@ -15,6 +15,7 @@ impl<T: Target> Lowering<'_, T> {
     /// `after` is the instruction that follows its results.
     #[inline]
     pub(super) fn begin_call(&mut self, after: Value) {
+        self.follow();
         if !self.function.landings.is_empty() {
             let unwinds = self.function.def(after).op == Op::Invoked;
             let handler = unwinds.then(|| self.handler(self.function.edges(self.block)[1]));

@@ -30,6 +30,7 @@ pub fn rewrite(
         (roomy.size, roomy.align_log2) =
             (slot.size.saturating_add(1 << slot.align_log2), Frame::ALIGN_LOG2);
     }
+    out.debug().subprogram = input.debug.subprogram;
     let mut rewriter =
         Rewriter { input, out, table, buffers, result_address: None, scratch: None, refusal: None };
     rewriter.arguments(&signature);
@@ -56,46 +57,59 @@ impl Rewriter<'_> {
                 self.buffers.map[param.index()] = self.param(input.def(param).ty());
             }
         }
+        let mut next_binding = input.debug.bindings_at(data.start..data.end).start;
         for value in data.values().skip(data.params as usize) {
-            let mut inst = *input.def(value);
-            if inst.op == Op::Shuffle {
-                self.buffers.map[value.index()] = self.shuffle(&inst);
-                continue;
-            }
-            let callee = (inst.op == Op::Call).then(|| input.def(inst.arg(0)).op);
-            let (is_asm, is_intrinsic) = (callee == Some(Op::Asm), callee == Some(Op::Intrinsic));
-            let operands = if is_asm || is_intrinsic { 0 } else { inst.op.arity() };
-            for word in &mut inst.words[..operands] {
-                *word = self.mapped(Value(*word)).0;
-            }
-            if inst.op.is_terminator() {
-                self.terminator(block, inst);
-            } else if inst.op == Op::Call {
-                let after = input.def(value.plus(1 + input.call_signature(&inst).results.len()));
-                let unwind = (after.op == Op::Invoked).then(|| input.edges(block)[1]);
-                if is_asm {
-                    self.asm_call(value, inst, unwind);
-                } else if is_intrinsic {
-                    self.intrinsic_call(value, &inst, unwind.is_some());
-                } else {
-                    self.original_call(value, inst, unwind);
-                }
-            } else if inst.op == Op::LandingPad {
-                let first = self.out.landing_pad(input.landings[inst.immediate() as usize].clone());
-                self.buffers.map[value.index() + 1..][..2].copy_from_slice(&[first, first.plus(1)]);
-            } else if inst.op != Op::Result {
-                let is_legal = self.table.is_legal(&inst);
-                self.buffers.map[value.index()] = if is_legal {
-                    self.out.push(inst.op, inst.ty(), inst.words)
-                } else {
-                    self.op(inst)
-                };
+            let location = self.carry_bindings(data, value, &mut next_binding);
+            let first = self.out.next_value();
+            self.instruction(block, value);
+            if let Some(location) = location {
+                let end = self.out.next_value();
+                self.out.debug().locate(first..end, location);
             }
             if let Some(message) = self.refusal.take() {
                 return Err(Refusal { at: Some(value), message });
             }
         }
         Ok(())
+    }
+
+    #[inline]
+    fn instruction(&mut self, block: Block, value: Value) {
+        let input = self.input;
+        let mut inst = *input.def(value);
+        if inst.op == Op::Shuffle {
+            self.buffers.map[value.index()] = self.shuffle(&inst);
+            return;
+        }
+        let callee = (inst.op == Op::Call).then(|| input.def(inst.arg(0)).op);
+        let (is_asm, is_intrinsic) = (callee == Some(Op::Asm), callee == Some(Op::Intrinsic));
+        let operands = if is_asm || is_intrinsic { 0 } else { inst.op.arity() };
+        for word in &mut inst.words[..operands] {
+            *word = self.mapped(Value(*word)).0;
+        }
+        if inst.op.is_terminator() {
+            self.terminator(block, inst);
+        } else if inst.op == Op::Call {
+            let after = input.def(value.plus(1 + input.call_signature(&inst).results.len()));
+            let unwind = (after.op == Op::Invoked).then(|| input.edges(block)[1]);
+            if is_asm {
+                self.asm_call(value, inst, unwind);
+            } else if is_intrinsic {
+                self.intrinsic_call(value, &inst, unwind.is_some());
+            } else {
+                self.original_call(value, inst, unwind);
+            }
+        } else if inst.op == Op::LandingPad {
+            let first = self.out.landing_pad(input.landings[inst.immediate() as usize].clone());
+            self.buffers.map[value.index() + 1..][..2].copy_from_slice(&[first, first.plus(1)]);
+        } else if inst.op != Op::Result {
+            let is_legal = self.table.is_legal(&inst);
+            self.buffers.map[value.index()] = if is_legal {
+                self.out.push(inst.op, inst.ty(), inst.words)
+            } else {
+                self.op(inst)
+            };
+        }
     }
 
     /// Adds a parameter of any type to the current block.

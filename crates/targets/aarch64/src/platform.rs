@@ -24,6 +24,7 @@ pub static PLATFORM: Platform = Platform {
         absolute: [None, Some(259), Some(258), Some(257)],
         relative: [None, Some(262), Some(261), Some(260)],
     },
+    thread_offset: None,
     function_align_log2: 2,
     // udf
     padding: 0,

@@ -21,6 +21,7 @@ pub static PLATFORM: Platform = Platform {
         absolute: [None, None, Some(1), Some(2)],
         relative: [None, None, Some(57), None],
     },
+    thread_offset: None,
     function_align_log2: 2,
     // Zeros are an illegal instruction.
     padding: 0,

@@ -14,6 +14,7 @@ pub static PLATFORM: Platform = Platform {
         absolute: [Some(14), Some(12), Some(10), Some(1)],
         relative: [Some(15), Some(13), Some(2), Some(24)],
     },
+    thread_offset: Some((17, "@DTPOFF")),
     function_align_log2: 4,
     // int3
     padding: 0xcc,

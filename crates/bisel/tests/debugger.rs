@@ -1,0 +1,148 @@
+//! Compiles each program in `debugger` with debug information, checks that, and drives gdb through it.
+//!
+//! A line `// > COMMAND` is given to gdb, with each `@name` as the number of the line that ends in
+//! `// @name`. The lines `// < TEXT` after it must be in its answer, in order. A comment `flags: …` at
+//! the top is for the front end.
+
+mod support;
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use libtest_mimic::{Arguments, Trial};
+use support::{TARGETS, Target, bisel, llvm, run};
+
+/// The version of DWARF, and the output's extension.
+const VARIANTS: [(u8, &str); 4] = [(5, "o"), (4, "o"), (5, "s"), (4, "s")];
+const SEPARATOR: &str = "<next command>";
+
+fn main() {
+    let mut trials = Vec::new();
+    for source in support::files_in("debugger") {
+        let is_rust = source.extension().unwrap() == "rs";
+        for target in TARGETS.iter().filter(|target| !is_rust || target.name == "x86_64") {
+            for (version, output) in VARIANTS {
+                let name = source.file_stem().unwrap().display();
+                let (name, source) =
+                    (format!("{name}::{}::{version}{output}", target.name), source.clone());
+                trials.push(Trial::test(name, move || {
+                    check(&source, target, version, output);
+                    Ok(())
+                }));
+            }
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn check(source: &Path, target: &Target, version: u8, output: &str) {
+    let (folder, text) = (tempfile::tempdir().unwrap(), fs::read_to_string(source).unwrap());
+    let path = |extension| folder.path().join("test").with_extension(extension);
+    let mut libraries = Vec::new();
+    if source.extension().unwrap() == "rs" {
+        let mut rustc = Command::new("rustc");
+        rustc.args([
+            "-g",
+            "--emit=llvm-bc",
+            "-Cprefer-dynamic",
+            &format!("-Cdwarf-version={version}"),
+        ]);
+        run(rustc.arg(source).arg("-o").arg(path("bc")));
+        libraries = shared_standard_library();
+    } else {
+        let own = text.lines().find_map(|line| line.strip_prefix("// flags: ")).unwrap_or("-O0");
+        target.front_end(source, &path("bc"), &[own, &format!("-gdwarf-{version}")]);
+    }
+    target.compile(bisel(), &path("bc"), &path(output), &["-function-sections"]);
+
+    run(llvm("llvm-dis").arg(path("bc")).arg("-o").arg(path("ll")));
+    let from_text = folder.path().join("text").with_extension(output);
+    target.compile(bisel(), &path("ll"), &from_text, &["-function-sections"]);
+    assert!(
+        fs::read(path(output)).unwrap() == fs::read(from_text).unwrap(),
+        "text and bitcode differ"
+    );
+
+    libraries.insert(0, path(output).display().to_string());
+    target.link(&libraries, &path("exe"));
+    run(llvm("llvm-dwarfdump").args(["--verify", "--quiet"]).arg(path("exe")));
+    debug(&text, target, &path("exe"));
+}
+
+fn shared_standard_library() -> Vec<String> {
+    let folder = run(Command::new("rustc").args(["--print", "target-libdir"])).trim().to_owned();
+    let files =
+        fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path().display().to_string());
+    let library = files.filter(|path| path.contains("/libstd-") && path.ends_with(".so"));
+    library.chain([format!("-Wl,-rpath,{folder}")]).collect()
+}
+
+fn debug(source: &str, target: &Target, program: &Path) {
+    let mut steps: Vec<(String, Vec<String>)> = Vec::new();
+    let with_numbers = |text: &str| {
+        let marks = (1..)
+            .zip(source.lines())
+            .filter_map(|(number, line)| Some((number, line.split_once("// @")?.1)));
+        marks.fold(text.to_owned(), |text, (number, name)| {
+            text.replace(&format!("@{name}"), &number.to_string())
+        })
+    };
+    for line in source.lines() {
+        if let Some(command) = line.strip_prefix("// > ") {
+            steps.push((with_numbers(command), Vec::new()));
+        } else if let Some(expected) = line.strip_prefix("// < ") {
+            steps.last_mut().unwrap().1.push(with_numbers(expected));
+        }
+    }
+    assert!(steps.iter().any(|step| !step.1.is_empty()), "the program expects nothing");
+
+    let mut gdb = Command::new("timeout");
+    gdb.args([
+        "120",
+        "gdb-multiarch",
+        "-batch",
+        "-nx",
+        "-iex",
+        "set auto-load off",
+        "-iex",
+        "set width 0",
+    ]);
+    let mut emulator = None;
+    if target.name == std::env::consts::ARCH {
+        gdb.args(["-ex", "starti"]);
+    } else {
+        let (root, socket) =
+            (format!("/usr/{}-linux-gnu", target.name), program.with_extension("socket"));
+        let mut qemu = Command::new(format!("qemu-{}", target.name));
+        qemu.args(["-L", &root, "-g"]).arg(&socket).arg(program).stderr(Stdio::null());
+        let qemu = emulator.insert(qemu.spawn().unwrap());
+        while !socket.exists() {
+            assert!(qemu.try_wait().unwrap().is_none(), "qemu has ended");
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+        gdb.args([
+            "-ex",
+            &format!("set sysroot {root}"),
+            "-ex",
+            &format!("target remote {}", socket.display()),
+        ]);
+    }
+    for (command, _) in &steps {
+        gdb.args(["-ex", &format!("echo {SEPARATOR}"), "-ex", command]);
+    }
+    let output = gdb.arg(program).output().unwrap();
+    if let Some(mut qemu) = emulator {
+        qemu.kill().and_then(|()| qemu.wait()).unwrap();
+    }
+    let (printed, errors) =
+        (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    let mut answers = printed.split(SEPARATOR).skip(1);
+    for (command, expected) in &steps {
+        let answer = answers.next().unwrap_or("");
+        expected.iter().fold(answer, |rest, text| match rest.split_once(text) {
+            Some((_, after)) => after,
+            None => panic!("`{command}` does not give `{text}`, but:\n{answer}\n{errors}"),
+        });
+    }
+}
