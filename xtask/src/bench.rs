@@ -5,19 +5,19 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::measure::best_of;
-use crate::{Result, cargo, root, run as execute};
+use crate::{Result, build_release, cargo, root, run as execute};
 
-struct Program {
+pub struct Program {
     /// Also that of its driver in `programs`.
-    name: &'static str,
+    pub name: &'static str,
     package: &'static str,
     version: &'static str,
     folder: &'static str,
     is_source: fn(&str) -> bool,
-    defines: &'static [&'static str],
+    pub defines: &'static [&'static str],
 }
 
-const PROGRAMS: [Program; 2] = [
+pub const PROGRAMS: [Program; 2] = [
     Program {
         name: "lua",
         package: "lua-src",
@@ -42,7 +42,7 @@ const PROGRAMS: [Program; 2] = [
 const TARGETS: [&str; 3] = ["x86_64", "aarch64", "riscv64"];
 const LLC: &str = "llc-22";
 
-fn scratch(name: &str) -> PathBuf {
+pub fn scratch(name: &str) -> PathBuf {
     root().join("target/bench").join(name)
 }
 
@@ -57,7 +57,7 @@ fn cached(name: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf>
 }
 
 impl Program {
-    fn sources(&self) -> Result<PathBuf> {
+    pub fn sources(&self) -> Result<PathBuf> {
         let fetched = cached(&format!("{}-{}", self.package, self.version), |folder| {
             let Program { package, version, .. } = self;
             let manifest = format!(
@@ -75,16 +75,23 @@ impl Program {
         Ok(fetched.join("vendor").join(self.package).join(self.folder))
     }
 
-    /// The whole program and its driver, as one module from `clang` at `level`.
+    /// Its own files, without the driver.
+    pub fn files(&self) -> Result<Vec<PathBuf>> {
+        let entries = fs::read_dir(self.sources()?)?;
+        let mut files: Vec<PathBuf> =
+            entries.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
+        files.retain(|path| {
+            path.file_name().and_then(|name| name.to_str()).is_some_and(self.is_source)
+        });
+        files.sort();
+        Ok(files)
+    }
+
+    /// The whole program and its driver, as one module from `clang` with the flags in `level`.
     fn bitcode(&self, target: &str, level: &str) -> Result<PathBuf> {
         let folder = self.sources()?;
         cached(&format!("{}-{target}{level}.bc", self.name), |module| {
-            let mut sources: Vec<PathBuf> =
-                fs::read_dir(&folder)?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
-            sources.retain(|path| {
-                path.file_name().and_then(|name| name.to_str()).is_some_and(self.is_source)
-            });
-            sources.sort();
+            let mut sources = self.files()?;
             sources.push(root().join(format!("xtask/programs/{}.c", self.name)));
             let mut link = Command::new("llvm-link-22");
             for (index, source) in sources.iter().enumerate() {
@@ -92,7 +99,8 @@ impl Program {
                     (Command::new("clang-22"), scratch(&format!("part-{index}.bc")));
                 clang
                     .arg(format!("--target={target}-linux-gnu"))
-                    .args([level, "-fPIC", "-w", "-c", "-emit-llvm", "-I"])
+                    .args(level.split(' '))
+                    .args(["-fPIC", "-w", "-c", "-emit-llvm", "-I"])
                     .arg(&folder);
                 execute(clang.args(self.defines).arg(source).arg("-o").arg(&part))?;
                 link.arg(part);
@@ -121,8 +129,7 @@ pub fn print_includes() -> Result<()> {
 }
 
 pub fn run() -> Result<()> {
-    execute(cargo().args(["build", "--release", "--package", "bisel", "--target-dir", "target"]))?;
-    let compilers = [root().join("target/release/bisel"), LLC.into()];
+    let compilers = [build_release()?, LLC.into()];
     let rivals = |input: &Path| {
         [0, 1].map(|index| compile(&compilers[index], input, &format!("{index}.o"), 1))
     };
@@ -131,7 +138,7 @@ pub fn run() -> Result<()> {
         "| input | target | Bisel | `llc -O0` | speed | memory | two cores |\n| --- | --- | --- | --- | --- | --- | --- |"
     );
     let row = |name: String, target: &str, input: &Path| -> Result<()> {
-        let [ours, theirs] = best_of(5, rivals(input))?;
+        let [ours, theirs] = best_of(3, rivals(input))?;
         let [one, two] =
             best_of(15, [1, 2].map(|cores| compile(&compilers[0], input, "0.o", cores)))?;
         let (speed, memory, gain) =
@@ -156,11 +163,13 @@ pub fn run() -> Result<()> {
             execute(Command::new("llvm-dis-22").arg(bitcode).arg("-o").arg(text))
         })?;
         row(format!("{} `-O0` text", program.name), "x86_64", &text)?;
-        row(
-            format!("{} `-O2` bitcode", program.name),
-            "x86_64",
-            &program.bitcode("x86_64", "-O2")?,
-        )?;
+        for level in ["-O0 -g", "-O2"] {
+            row(
+                format!("{} `{level}` bitcode", program.name),
+                "x86_64",
+                &program.bitcode("x86_64", level)?,
+            )?;
+        }
     }
 
     println!(
@@ -181,7 +190,7 @@ pub fn run() -> Result<()> {
         if build(0).output()? != build(1).output()? {
             return Err(format!("the two builds of {} print different things", program.name).into());
         }
-        let [ours, theirs] = best_of(7, [0, 1].map(build))?;
+        let [ours, theirs] = best_of(5, [0, 1].map(build))?;
         println!(
             "| {} `{level}` bitcode | {:.2} s | {:.2} s | {:.2} |",
             program.name,

@@ -1,6 +1,8 @@
 //! The project's own chores, run as `cargo xtask TASK`.
 
 mod bench;
+mod builds;
+mod dist;
 mod measure;
 mod tools;
 
@@ -11,6 +13,9 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const USAGE: &str = "usage: cargo xtask test [ARGS]   install the tools that the tests need, and run `cargo test`
        cargo xtask bench         measure Bisel beside llc, and print the tables of docs/performance.md
+       cargo xtask builds        measure whole builds beside clang and cargo, for the same page
+       cargo xtask dist          build a release archive in target/dist
+       cargo xtask installs      check that each way to install gives a command that works
        cargo xtask includes      fetch the benchmark's programs, and print the flags for their headers";
 
 fn main() -> ExitCode {
@@ -20,6 +25,13 @@ fn main() -> ExitCode {
             tools::install().and_then(|()| run(cargo().args(["test", "--workspace"]).args(rest)))
         }
         Some((task, [])) if task == "bench" => tools::install().and_then(|()| bench::run()),
+        Some((task, [])) if task == "builds" => tools::install().and_then(|()| builds::run()),
+        Some((task, [])) if task == "dist" => {
+            dist::archive().map(|path| println!("{}", path.display()))
+        }
+        Some((task, [])) if task == "installs" => {
+            tools::install().and_then(|()| dist::check_installs())
+        }
         Some((task, [])) if task == "includes" => bench::print_includes(),
         _ => Err(USAGE.into()),
     };
@@ -40,6 +52,12 @@ fn cargo() -> Command {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(root());
     cargo
+}
+
+/// Gives the path of the command.
+fn build_release() -> Result<std::path::PathBuf> {
+    run(cargo().args(["build", "--release", "--package", "bisel", "--target-dir", "target"]))?;
+    Ok(root().join("target/release/bisel"))
 }
 
 fn run(command: &mut Command) -> Result<()> {

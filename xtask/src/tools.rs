@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::{Result, run};
 
 /// Each Debian package, and a command that shows that it is there.
-const PACKAGES: [(&str, &str); 10] = [
+const PACKAGES: [(&str, &str); 14] = [
     ("clang-22", "clang-22"),
     ("clang-tidy-22", "clang-tidy-22"),
     ("lld-22", "ld.lld-22"),
@@ -16,6 +16,10 @@ const PACKAGES: [(&str, &str); 10] = [
     ("g++-aarch64-linux-gnu", "aarch64-linux-gnu-g++"),
     ("g++-riscv64-linux-gnu", "riscv64-linux-gnu-g++"),
     ("qemu-user", "qemu-riscv64"),
+    ("gdb-multiarch", "gdb-multiarch"),
+    ("make", "make"),
+    ("cmake", "cmake"),
+    ("ccache", "ccache"),
     ("shellcheck", "shellcheck"),
 ];
 

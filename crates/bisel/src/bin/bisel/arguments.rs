@@ -1,12 +1,14 @@
 //! The command line, in `llc`'s spellings: one dash or two, and `=` or a space before a value.
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use bisel::{FileType, Options, RelocationModel};
 use clap::builder::BoolishValueParser;
-use clap::{ArgAction, CommandFactory, Parser, ValueEnum};
+use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
+use clap_complete::Shell;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Kind {
@@ -82,7 +84,8 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn from_environment() -> Result<Arguments, clap::Error> {
-        Arguments::try_parse_from(with_two_dashes(std::env::args_os()))
+        let matches = with_commands().try_get_matches_from(with_two_dashes(std::env::args_os()))?;
+        Arguments::from_arg_matches(&matches)
     }
 
     /// `None` is standard input.
@@ -138,6 +141,52 @@ impl Arguments {
         options.time_passes = self.time_passes;
         Ok(options)
     }
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  bisel sqlite3.bc -o sqlite3.o
+  make CC='bisel cc' CXX='bisel c++'
+  bisel cargo test
+
+Environment, for cc, c++ and cargo:
+  BISEL_STRICT=1    Fail on what Bisel refuses, where LLVM would otherwise take over
+  BISEL_CLANG=PATH  The front end [default: the newest of clang-22 to clang-19, else clang]";
+
+/// `main` hands the wrappers their arguments untouched; they are here for help and completions.
+fn with_commands() -> clap::Command {
+    let wrapper = |(name, about): (&'static str, &'static str)| {
+        let words = clap::Arg::new("ARGS").num_args(0..).allow_hyphen_values(true);
+        clap::Command::new(name).about(about).arg(words.value_hint(clap::ValueHint::AnyPath))
+    };
+    let shell = clap::Arg::new("SHELL").required(true).value_parser(clap::value_parser!(Shell));
+    let wrappers = [
+        ("cc", "Compile and link C, with clang's flags"),
+        ("c++", "Compile and link C++, with clang++'s flags"),
+        ("cargo", "Run cargo with Bisel as rustc's backend, in target/bisel"),
+    ];
+    Arguments::command()
+        .subcommands(wrappers.map(wrapper))
+        .subcommand(
+            clap::Command::new("completions").about("Print completions for a shell").arg(shell),
+        )
+        .args_conflicts_with_subcommands(true)
+        .disable_help_subcommand(true)
+        .after_help(AFTER_HELP)
+}
+
+pub fn print_completions() -> Result<(), String> {
+    let mut text = Vec::new();
+    match with_commands().try_get_matches() {
+        Ok(matches) => {
+            let shell = matches.subcommand().and_then(|(_, own)| own.get_one::<Shell>("SHELL"));
+            let shell = *shell.expect("clap requires it");
+            clap_complete::generate(shell, &mut with_commands(), "bisel", &mut text);
+        }
+        Err(help) if !help.use_stderr() => text = help.to_string().into_bytes(),
+        Err(error) => return Err(error.to_string()),
+    }
+    std::io::stdout().write_all(&text).map_err(|error| format!("error: {error}"))
 }
 
 /// Rewrites options as clap expects them, and leaves their values alone.

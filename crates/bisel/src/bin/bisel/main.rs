@@ -1,51 +1,32 @@
-//! The `bisel` command, which stands in for `llc`. Every failure is an `error:` and exit status 1.
+//! The `bisel` command. Its first argument, or the name that it is started by, picks its role.
+//!
+//! Every failure of its own is an `error:` and exit status 1. That of a tool it runs keeps its status.
 
 mod arguments;
+mod cargo;
+mod cc;
 mod files;
+mod llc;
+mod response;
+mod wrapper;
 
-use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use arguments::Arguments;
-use files::{Input, Output};
-
 fn main() -> ExitCode {
-    let outcome = match Arguments::from_environment() {
-        Ok(arguments) => run(&arguments),
-        Err(help) if !help.use_stderr() => help.print().map_err(|error| format!("error: {error}")),
-        Err(error) => Err(error.to_string()),
+    let mut words = std::env::args_os();
+    let (program, mut rest) =
+        (PathBuf::from(words.next().unwrap_or_default()), words.collect::<Vec<_>>());
+    let name = program.file_name().unwrap_or_default().to_string_lossy();
+    let outcome = match (&*name, rest.first().and_then(|first| first.to_str())) {
+        ("bisel-cc" | "bisel-c++", _) => cc::run(rest, name == "bisel-c++"),
+        (cargo::rustc::NAME, _) => cargo::rustc::run(&program, rest),
+        _ if name.starts_with(cargo::link::PREFIX) => cargo::link::run(rest),
+        (_, Some("cc")) => cc::run(rest.split_off(1), false),
+        (_, Some("c++")) => cc::run(rest.split_off(1), true),
+        (_, Some("cargo")) => cargo::run(rest.split_off(1)),
+        (_, Some("completions")) => arguments::print_completions().map_err(Into::into),
+        _ => llc::run().map_err(Into::into),
     };
-    let Err(message) = outcome else { return ExitCode::SUCCESS };
-    // There is nowhere left to report a failure to report.
-    let _ = writeln!(io::stderr(), "{}", message.trim_end());
-    ExitCode::FAILURE
-}
-
-fn run(arguments: &Arguments) -> Result<(), String> {
-    let (options, input_path, output_path) =
-        (arguments.options()?, arguments.input(), arguments.output());
-    let name = input_path.map_or("<stdin>".into(), |path| path.display().to_string());
-    let input = Input::open(input_path)
-        .map_err(|error| format!("{name}: error: cannot read it: {error}"))?;
-    let cannot_write = |error: io::Error| {
-        let name =
-            output_path.as_ref().map_or("<stdout>".into(), |path| path.display().to_string());
-        format!("{name}: error: cannot write it: {error}")
-    };
-    let is_binary = options.file_type == bisel::FileType::Object;
-    let mut output =
-        Output::create(output_path.as_deref(), input_path, is_binary).map_err(cannot_write)?;
-    let timings = bisel::compile(&input, &options, output.writer()).map_err(|error| match error
-        .excerpt()
-    {
-        Some(excerpt) => {
-            format!("{name}:{}:{}: error: {error}\n{excerpt}", excerpt.line, excerpt.column)
-        }
-        None => format!("{name}: error: {error}"),
-    })?;
-    output.commit().map_err(cannot_write)?;
-    if options.time_passes {
-        write!(io::stderr(), "{timings}").map_err(|error| format!("error: {error}"))?;
-    }
-    Ok(())
+    outcome.map_or_else(|failure| failure.report().into(), |()| ExitCode::SUCCESS)
 }

@@ -1,0 +1,17 @@
+/// Panics for zero.
+#[unsafe(no_mangle)]
+pub extern "C-unwind" fn share(parts: u32) -> u32 {
+    assert!(parts > 0, "no parts");
+    in_other_convention(84) / parts
+}
+
+#[cfg(not(feature = "refused"))]
+fn in_other_convention(number: u32) -> u32 {
+    number
+}
+
+#[cfg(feature = "refused")]
+#[inline(never)]
+extern "win64" fn in_other_convention(number: u32) -> u32 {
+    number
+}

@@ -1,0 +1,3 @@
+unsigned share(unsigned parts);
+
+int main(void) { return share(2) != 42; }

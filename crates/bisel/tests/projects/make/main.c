@@ -1,0 +1,5 @@
+#include <stdio.h>
+
+#include "words.h"
+
+int main(void) { return printf("%s, %s\n", greeting(), NAME) < 0; }

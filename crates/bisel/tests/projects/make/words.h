@@ -1,0 +1,2 @@
+#define NAME "world"
+const char *greeting(void);
