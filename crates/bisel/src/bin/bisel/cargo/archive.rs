@@ -39,10 +39,13 @@ fn read(bytes: &[u8]) -> object::Result<Vec<Member<'_>>> {
     members.map(|member| member.and_then(|it| Ok((it.name(), it.data(bytes)?)))).collect()
 }
 
-fn defined_symbols(member: &[u8]) -> Vec<&[u8]> {
-    let Ok(file) = ElfFile64::<Endianness>::parse(member) else { return Vec::new() };
+fn defined_symbols(member: &[u8]) -> object::Result<Vec<&[u8]>> {
+    if !member.starts_with(&object::elf::ELFMAG) {
+        return Ok(Vec::new());
+    }
+    let file = ElfFile64::<Endianness>::parse(member)?;
     let defined = file.symbols().filter(|symbol| symbol.is_global() && !symbol.is_undefined());
-    defined.filter_map(|symbol| symbol.name_bytes().ok()).collect()
+    defined.map(|symbol| symbol.name_bytes()).collect()
 }
 
 /// In GNU's format: the index of symbols, the table of names, and the members.
@@ -52,7 +55,8 @@ fn write(members: &[Member], out: &mut dyn Write) -> io::Result<()> {
         name_offsets.push(names.len());
         names.extend(name.iter().chain(b"/\n"));
     }
-    let symbols: Vec<_> = members.iter().map(|member| defined_symbols(member.1)).collect();
+    let symbols = members.iter().map(|member| defined_symbols(member.1));
+    let symbols = symbols.collect::<object::Result<Vec<_>>>().map_err(io::Error::other)?;
     let (count, text): (usize, usize) = symbols
         .iter()
         .flatten()
