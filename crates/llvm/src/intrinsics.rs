@@ -17,7 +17,7 @@
 use bisel_ir::Op;
 use bisel_ir::debug::Relation;
 
-use crate::lower::Pair;
+use crate::lower::{Lanewise, Masked, Pair, Places};
 use crate::types::{Class, Kind, TypeId, Types};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +47,8 @@ pub enum Intrinsic {
     /// Takes a float apart, or gives two functions of it.
     Pair(Pair),
     FixedPoint,
+    Lanewise(Lanewise),
+    Masked(Masked),
     /// One of the `experimental.constrained` family.
     Strict,
     ReadRegister,
@@ -191,8 +193,38 @@ fn look_up(name: &str) -> Option<(Intrinsic, &'static str)> {
         "eh.typeid.for" => (Selector, "wp"),
         "eh.sjlj.setjmp" => (SetJump, "wp"),
         "eh.sjlj.longjmp" => (Plain(Op::LongJump), "vp"),
-        _ => return None,
+        _ => (for_vectors(name.strip_prefix("experimental.").unwrap_or(name))?, "?*"),
     })
+}
+
+/// These check their own types. Several have been `experimental` in some versions of LLVM.
+fn for_vectors(name: &str) -> Option<Intrinsic> {
+    let lanewise = |kind| Some(Intrinsic::Lanewise(kind));
+    let masked = |kind| Some(Intrinsic::Masked(kind));
+    match name.trim_end_matches(|last: char| last.is_ascii_digit()) {
+        "vector.extract" => lanewise(Lanewise::Extract),
+        "vector.insert" => lanewise(Lanewise::Insert),
+        "vector.reverse" => lanewise(Lanewise::Reverse),
+        "vector.splice" => lanewise(Lanewise::Splice),
+        "vector.splice.left" => lanewise(Lanewise::SpliceLeft),
+        "vector.splice.right" => lanewise(Lanewise::SpliceRight),
+        "vector.interleave" => lanewise(Lanewise::Interleave),
+        "vector.deinterleave" => lanewise(Lanewise::Deinterleave),
+        "stepvector" => lanewise(Lanewise::Step),
+        "get.active.lane.mask" => lanewise(Lanewise::ActiveLanes),
+        "cttz.elts" => lanewise(Lanewise::TrailingZeros),
+        "vector.extract.last.active" => lanewise(Lanewise::LastActive),
+        "vector.match" => lanewise(Lanewise::Match),
+        "vector.partial.reduce.add" | "vector.partial.reduce.fadd" => lanewise(Lanewise::PartialSum),
+        "masked.load" => masked(Masked::Load(Places::Adjacent)),
+        "masked.expandload" => masked(Masked::Load(Places::Compact)),
+        "masked.gather" => masked(Masked::Load(Places::Scattered)),
+        "masked.store" => masked(Masked::Store(Places::Adjacent)),
+        "masked.compressstore" => masked(Masked::Store(Places::Compact)),
+        "masked.scatter" => masked(Masked::Store(Places::Scattered)),
+        "vector.compress" => masked(Masked::Compress),
+        _ => None,
+    }
 }
 
 fn fits(pattern: &[u8], ty: TypeId, types: &Types) -> bool {

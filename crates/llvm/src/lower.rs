@@ -15,9 +15,11 @@ mod constant;
 mod control;
 mod debug;
 mod intrinsic;
+mod masked;
 mod memory;
 mod numeric;
 mod strict;
+mod vector;
 
 use bisel_ir::{
     AbiParam, Block, BuildError, Builder, CallInfo, Dominators, Function, Module, Signature, Type,
@@ -27,8 +29,10 @@ use bisel_ir::{
 pub use call::{Call, Callee};
 pub use control::Phi;
 pub use debug::Described;
+pub use masked::{Masked, Places};
 pub use memory::Access;
 pub use numeric::Pair;
+pub use vector::Lanewise;
 
 use crate::constants::{ConstId, Constants};
 use crate::error::{Error, Res, error, fail};

@@ -1,6 +1,8 @@
 //! Short chains of vector operations at random types, so that each meets the others' results:
 //! masks of any width, vectors with spare lanes, and constants.
 
+mod intrinsics;
+
 use crate::operations::{FLOAT_PREDICATES, INT_PREDICATES};
 use crate::suite::{INPUT_SIZE, Suite, out_at};
 use crate::support::Target;
@@ -28,7 +30,7 @@ struct Chain<'a> {
 
 pub fn generate(target: &'static Target, seed: u64) -> Suite {
     let mut suite = Suite::new(target, seed);
-    (suite.out_size, suite.pool_size) = (ROOM * (STEPS + 2), 6);
+    (suite.out_size, suite.pool_size) = (ROOM * (STEPS + 4), 6);
     // Everything is done by lanes there, which is slow for `llc` and has few paths.
     let count = if target.name == "riscv64" { CASES / 4 } else { CASES };
     (0..count).for_each(|_| case(&mut suite));
@@ -172,7 +174,9 @@ impl Chain<'_> {
 
     fn step(&mut self, value: Value) -> Value {
         let ty = value.ty;
-        match self.suite.random.below(16) {
+        match self.suite.random.below(18) {
+            16 => self.masked(&value),
+            17 => self.rearrange(&value),
             0..3 => self.shuffle(&value),
             3 | 4 => self.through_lane(&value),
             5 => {

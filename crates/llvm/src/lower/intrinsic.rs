@@ -30,6 +30,12 @@ impl Lower<'_> {
             Intrinsic::Describe(_) => Value::NONE,
             Intrinsic::Pair(kind) => return self.pair(kind, args[0], result),
             Intrinsic::Strict => return self.strict(name, call, result),
+            Intrinsic::Lanewise(kind) => {
+                return self.lanewise(kind, args, result)?.map_or_else(|| self.misused(name, call), Ok);
+            }
+            Intrinsic::Masked(kind) => {
+                return self.masked(kind, args, result)?.map_or_else(|| self.misused(name, call), Ok);
+            }
             Intrinsic::FixedPoint => {
                 let scale = immediate(self, 2)? as u32;
                 self.fixed_point(&name[b"llvm.".len()..], to, [arg(0), arg(1)], scale)?
@@ -145,17 +151,21 @@ impl Lower<'_> {
         Ok(Val { ty: result, value })
     }
 
+    fn misused(&self, name: &[u8], call: &Call) -> Res<Val> {
+        let ty = self.types().show(call.ty);
+        unsupported(format_args!("`{}` with the type `{ty}` and these arguments", excerpt(name)))
+    }
+
     fn fold_lanes(&mut self, op: Op, args: &[Val]) -> Res<Value> {
         let vector = args[args.len() - 1];
-        let (ty, builder) = (self.scratch.types[vector.ty].ir, &mut self.builder);
+        let ty = self.ir(vector.ty);
         self.budget.spend(4 * u64::from(ty.lanes()))?;
         let mut total = if args.len() > 1 { args[0].value } else { Value::NONE };
         for index in 0..ty.lanes() {
-            let index = builder.int(builder.pointer(), index.into());
-            let lane = builder.binary(Op::ExtractLane, ty, vector.value, index);
+            let lane = self.lane(ty, vector.value, index);
             total = match total {
                 Value::NONE => lane,
-                _ => builder.binary(op, ty.element(), total, lane),
+                _ => self.builder.binary(op, ty.element(), total, lane),
             };
         }
         Ok(total)
