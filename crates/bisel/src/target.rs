@@ -106,7 +106,7 @@ fn detected_features() -> Vec<&'static str> {
         ($($name:tt)*) => { [$(is_x86_feature_detected!($name).then_some($name)),*] };
     }
     let vectors = detect!("sse3" "ssse3" "sse4.1" "sse4.2" "avx" "avx2" "fma" "f16c" "avx512f" "avx512bw" "avx512vl");
-    let others = detect!("popcnt" "lzcnt" "bmi2" "xsave" "rdseed" "aes" "sha" "vaes" "vpclmulqdq");
+    let others = detect!("popcnt" "lzcnt" "bmi2" "rdseed" "aes" "sha" "vaes" "vpclmulqdq");
     let renamed = detect!("bmi1" "cmpxchg16b" "pclmulqdq" "rdrand" "sse4.2")
         .into_iter()
         .zip(["bmi", "cx16", "pclmul", "rdrnd", "crc32"])

@@ -215,7 +215,9 @@ fn for_vectors(name: &str) -> Option<Intrinsic> {
         "cttz.elts" => lanewise(Lanewise::TrailingZeros),
         "vector.extract.last.active" => lanewise(Lanewise::LastActive),
         "vector.match" => lanewise(Lanewise::Match),
-        "vector.partial.reduce.add" | "vector.partial.reduce.fadd" => lanewise(Lanewise::PartialSum),
+        "vector.partial.reduce.add" | "vector.partial.reduce.fadd" => {
+            lanewise(Lanewise::PartialSum)
+        }
         "masked.load" => masked(Masked::Load(Places::Adjacent)),
         "masked.expandload" => masked(Masked::Load(Places::Compact)),
         "masked.gather" => masked(Masked::Load(Places::Scattered)),

@@ -56,6 +56,8 @@ struct Buffers {
     pieces: Vec<Value>,
     /// By block: the last block that passed it arguments.
     latest_source: Vec<bisel_ir::Block>,
+    /// By their first piece: the types of the vectors whose lanes are known to be all the same.
+    broadcasts: rustc_hash::FxHashMap<Value, Type>,
 }
 
 struct Rewriter<'a> {

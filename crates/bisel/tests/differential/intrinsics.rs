@@ -133,7 +133,9 @@ fn add(suite: &mut Suite, backend: &Backend, native: &Native, name: &str, varian
     let features =
         backend.description.features.iter().filter(|feature| native.features.has(feature.bit));
     let mut features: Vec<&str> = features.filter_map(|feature| feature.name).collect();
+    // `llc` asks for features that every processor with these has.
     features.extend((short_name == "xgetbv").then_some("xsave"));
+    features.extend((short_name == "emms").then_some("mmx"));
     let list: Vec<String> = features.iter().map(|feature| format!("+{feature}")).collect();
     let symbol = format!("intrinsic{}", suite.module.len());
     suite.module += &format!(

@@ -174,7 +174,7 @@ impl Chain<'_> {
 
     fn step(&mut self, value: Value) -> Value {
         let ty = value.ty;
-        match self.suite.random.below(18) {
+        match self.suite.random.below(21) {
             16 => self.masked(&value),
             17 => self.rearrange(&value),
             0..3 => self.shuffle(&value),
@@ -226,6 +226,14 @@ impl Chain<'_> {
         )
     }
 
+    fn broadcast(&mut self, value: &Value) -> Value {
+        let (ty, zeros) = (value.ty, value.ty.of(int(32)));
+        self.emit(
+            ty,
+            format!("shufflevector {ty} {}, {ty} poison, {zeros} zeroinitializer", value.name),
+        )
+    }
+
     fn lane_index(&mut self, count: u32) -> String {
         if !self.suite.random.one_in(4) {
             return self.suite.random.below(count).to_string();
@@ -247,11 +255,7 @@ impl Chain<'_> {
         if self.suite.random.one_in(4) {
             let first =
                 self.emit(ty, format!("insertelement {ty} poison, {lane} {}, i32 0", scalar.name));
-            let zeros = ty.of(int(32));
-            return self.emit(
-                ty,
-                format!("shufflevector {ty} {}, {ty} poison, {zeros} zeroinitializer", first.name),
-            );
+            return self.broadcast(&first);
         }
         let (other, index) = (self.any(ty), self.lane_index(ty.lanes));
         self.emit(
@@ -356,7 +360,7 @@ impl Chain<'_> {
     fn integer_operation(&mut self, value: &Value) -> Value {
         let (ty, other) = (value.ty, self.any(value.ty));
         let name = self.suite.random.pick_word(
-            "add sub mul mul and or xor shl shl lshr lshr ashr ashr udiv smin smax umin umax uadd.sat usub.sat sadd.sat ssub.sat \
+            "add sub mul mul and or xor shl shl lshr lshr ashr ashr udiv urem sdiv srem smin smax umin umax uadd.sat usub.sat sadd.sat ssub.sat \
              abs ctlz ctpop bswap bitreverse fshl fshr",
         );
         let intrinsic = format!("{name}.{}", ty.suffix());
@@ -367,16 +371,23 @@ impl Chain<'_> {
                 let mut amount = self.constant(ty, Domain::Below(ty.bits));
                 if self.suite.random.one_in(3) {
                     amount = self.binary("and", &other, &amount);
+                    if self.suite.random.one_in(2) {
+                        amount = self.broadcast(&amount);
+                    }
                 }
                 self.binary(name, value, &amount)
             }
-            "udiv" => {
+            "udiv" if self.suite.random.one_in(2) => {
                 let odd = self.binary(
                     "or",
                     &other,
                     &Value { ty, name: format!("splat (i{} 1)", ty.bits) },
                 );
                 self.binary(name, value, &odd)
+            }
+            "udiv" | "urem" | "sdiv" | "srem" => {
+                let divisor = self.constant(ty, Domain::NotZeroOrMinusOne);
+                self.binary(name, value, &divisor)
             }
             "abs" | "ctlz" => {
                 self.call(ty, &intrinsic, &[value, &Value { ty: int(1), name: "false".into() }])

@@ -31,10 +31,14 @@ impl Lower<'_> {
             Intrinsic::Pair(kind) => return self.pair(kind, args[0], result),
             Intrinsic::Strict => return self.strict(name, call, result),
             Intrinsic::Lanewise(kind) => {
-                return self.lanewise(kind, args, result)?.map_or_else(|| self.misused(name, call), Ok);
+                return self
+                    .lanewise(kind, args, result)?
+                    .map_or_else(|| self.misused(name, call), Ok);
             }
             Intrinsic::Masked(kind) => {
-                return self.masked(kind, args, result)?.map_or_else(|| self.misused(name, call), Ok);
+                return self
+                    .masked(kind, args, result)?
+                    .map_or_else(|| self.misused(name, call), Ok);
             }
             Intrinsic::FixedPoint => {
                 let scale = immediate(self, 2)? as u32;

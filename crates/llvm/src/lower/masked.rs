@@ -37,7 +37,12 @@ struct Lanes {
 
 impl Lower<'_> {
     /// `None` if the types do not fit.
-    pub(super) fn masked(&mut self, kind: Masked, args: &[Val], result: TypeId) -> Res<Option<Val>> {
+    pub(super) fn masked(
+        &mut self,
+        kind: Masked,
+        args: &[Val],
+        result: TypeId,
+    ) -> Res<Option<Val>> {
         // Before LLVM 22 the alignment is an argument, and the only one of its type.
         let args = args.iter().filter(|arg| arg.ty != TypeId::I32);
         let args: Vec<(Type, Value)> = args.map(|arg| (self.ir(arg.ty), arg.value)).collect();
@@ -51,9 +56,21 @@ impl Lower<'_> {
             _ => return Ok(None),
         };
         let (ty, pointer) = (vector.0, self.builder.pointer());
-        let addresses = if places == Places::Scattered { Type::vector(pointer, ty.lanes()) } else { Some(pointer) };
-        let is_result = if matches!(kind, Masked::Store(_)) { result == TypeId::VOID } else { self.ir(result) == ty };
-        if !is_mask_for(mask.0, ty) || addresses != Some(address.0) || !is_result || ty.element().bits() % 8 != 0 {
+        let addresses = if places == Places::Scattered {
+            Type::vector(pointer, ty.lanes())
+        } else {
+            Some(pointer)
+        };
+        let is_result = if matches!(kind, Masked::Store(_)) {
+            result == TypeId::VOID
+        } else {
+            self.ir(result) == ty
+        };
+        if !is_mask_for(mask.0, ty)
+            || addresses != Some(address.0)
+            || !is_result
+            || ty.element().bits() % 8 != 0
+        {
             return Ok(None);
         }
         // Each lane's insertion may copy the whole vector.

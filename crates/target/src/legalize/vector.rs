@@ -12,6 +12,7 @@
 mod arithmetic;
 mod chunks;
 mod convert;
+mod division;
 mod lanes;
 mod masks;
 mod memory;

@@ -4,7 +4,7 @@
 
 use bisel_ir::{Inst, IntPredicate, Op, Type, Value};
 
-use super::chunks::PIECE;
+use super::chunks::{PIECE, register};
 use super::{as_integers, combining};
 use crate::legalize::Rewriter;
 use crate::legalize::values::{Pieces, is_compound};
@@ -30,6 +30,11 @@ impl Rewriter<'_> {
         let sign = 1 << (bits - 1);
         Some(match op {
             Op::Mul if bits == 8 => self.multiply_bytes(ty, a, b)?,
+            Op::UDiv | Op::URem | Op::SDiv | Op::SRem => self.divide(op, ty, a, b)?,
+            Op::Ctpop => self.count_ones(ty, a)?,
+            Op::Shl | Op::LShr | Op::AShr if self.is_broadcast(ty, b) => {
+                self.shift_all(op, ty, a, b)?
+            }
             Op::Shl => {
                 let amounts = self.lane_numbers(ty, b)?;
                 let factors = self.numbers(ty, |lane| 1 << (amounts[lane as usize] % 64));
@@ -91,6 +96,9 @@ impl Rewriter<'_> {
 
     /// A bitwise operation with the same constant in each lane.
     pub(super) fn with_bits(&mut self, name: &str, ty: Type, vector: Value, bits: u64) -> Value {
+        if let ("xor", Some(lanes)) = (name, self.lane_numbers(ty, vector)) {
+            return self.numbers(ty, |lane| lanes[lane as usize] ^ bits);
+        }
         let constant = self.numbers(ty, |_| bits);
         self.bitwise(name, ty, &[vector, constant])
     }
@@ -125,6 +133,39 @@ impl Rewriter<'_> {
             pairs,
             if op == Op::Shl { 0xff << amount } else { 0xff >> amount },
         ))
+    }
+
+    /// By an amount that is the same in every lane, but not constant.
+    fn shift_all(&mut self, op: Op, ty: Type, vector: Value, amounts: Value) -> Option<Value> {
+        let name = match op {
+            Op::Shl => "shl_all",
+            Op::LShr => "lshr_all",
+            _ => "ashr_all",
+        };
+        let (lanes, first) = (ty.element().filling(PIECE), self.chunks(ty, amounts, PIECE)[0]);
+        let native = self.find(name, lanes, lanes)?;
+        let amount = self.with_bits("and", register(PIECE), first, 0xff);
+        let pieces = self.chunks(ty, vector, PIECE).into_iter();
+        let pieces = pieces.map(|piece| self.native(native, &[piece, amount])).collect();
+        Some(self.packed(ty, pieces, PIECE))
+    }
+
+    /// Adds up neighbouring groups of bits, of twice the size each time.
+    fn count_ones(&mut self, ty: Type, mut counts: Value) -> Option<Value> {
+        for width in (0..ty.element().bits().ilog2()).map(|log2| 1 << log2) {
+            let lower_halves = u64::MAX / ((1 << width) + 1);
+            let upper = self.shift(Op::LShr, ty, counts, width)?;
+            // From four bits on, a sum cannot reach the next group.
+            counts = if width < 4 {
+                let [lower, upper] =
+                    [counts, upper].map(|half| self.with_bits("and", ty, half, lower_halves));
+                self.binary(Op::Add, ty, lower, upper)
+            } else {
+                let sum = self.binary(Op::Add, ty, counts, upper);
+                self.with_bits("and", ty, sum, lower_halves)
+            };
+        }
+        Some(counts)
     }
 
     fn multiply_bytes(&mut self, ty: Type, a: Value, b: Value) -> Option<Value> {

@@ -6,9 +6,11 @@ use super::chunks::{PIECE, register};
 use crate::legalize::Rewriter;
 use crate::legalize::values::Pieces;
 
-/// What fills the upper part of a lane that grows.
+/// What fills the upper part of a lane that grows, or is known to fill that of one that shrinks.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fill {
+    Unknown,
+    /// In a lane that shrinks, all but the lowest byte.
     Zero,
     Sign,
     /// The lane itself, which is all ones or all zeros.
@@ -27,11 +29,12 @@ impl Rewriter<'_> {
         let native =
             self.find(op.name(), from.element().filling(PIECE), to.element().filling(PIECE));
         match op {
-            Op::Trunc | Op::ZExt => Some(self.resize_lanes(to, from, vector, Fill::Zero)),
+            Op::Trunc => Some(self.truncate_lanes(to, from, vector)),
+            Op::ZExt => Some(self.resize_lanes(to, from, vector, Fill::Zero)),
             Op::SExt => Some(self.resize_lanes(to, from, vector, Fill::Sign)),
-            _ if to_bits == from_bits => {
-                self.each_chunk(op.name(), to, [from.element(), to.element()], &[vector], None)
-            }
+            _ if to_bits == from_bits => self
+                .each_chunk(op.name(), to, [from.element(), to.element()], &[vector], None)
+                .or_else(|| self.unsigned_to_singles(op, to, from, vector)),
             _ if native.is_some() => Some(self.convert_low_lanes(native?, to, from, vector)),
             // Once it is wider, an unsigned number is a signed one too.
             Op::SiToFp | Op::UiToFp if from_bits < to_bits => {
@@ -45,6 +48,39 @@ impl Rewriter<'_> {
                 Some(self.resize(to, wider, whole, false))
             }
             _ => None,
+        }
+    }
+
+    /// Both halves of a word convert exactly as signed numbers, so only their sum is rounded.
+    fn unsigned_to_singles(
+        &mut self,
+        op: Op,
+        to: Type,
+        from: Type,
+        vector: Value,
+    ) -> Option<Value> {
+        if (op, to.element()) != (Op::UiToFp, Type::F32) {
+            return None;
+        }
+        let halves =
+            [self.with_bits("and", from, vector, 0xffff), self.shift(Op::LShr, from, vector, 16)?];
+        let [low, high] = halves.map(|half| self.convert(Op::SiToFp, to, from, half));
+        let scale = self.numbers(to, |_| 65536f32.to_bits().into());
+        let high = self.binary(Op::FMul, to, high, scale);
+        Some(self.binary(Op::FAdd, to, high, low))
+    }
+
+    fn truncate_lanes(&mut self, to: Type, from: Type, vector: Value) -> Value {
+        let (bytes, step) = (Type::I8.filling(PIECE), from.bits() / to.bits());
+        let narrows_bytes = self.find("narrow_byte", Type::I16.filling(PIECE), bytes).is_some();
+        if narrows_bytes && from.bytes() <= PIECE && self.find("look_up", bytes, bytes).is_some() {
+            let parts = to.element().filling(from.bytes());
+            self.shuffle_chunks(to, parts, [vector; 2], &|lane| Some(lane * step))
+        } else if narrows_bytes && to.element() == Type::I8 {
+            let low = self.with_bits("and", from, vector, 0xff);
+            self.resize_lanes(to, from, low, Fill::Zero)
+        } else {
+            self.resize_lanes(to, from, vector, Fill::Unknown)
         }
     }
 
@@ -106,7 +142,7 @@ impl Rewriter<'_> {
         for piece in pieces {
             let zero = self.out.zero(register(PIECE));
             let upper = match fill {
-                Fill::Zero => zero,
+                Fill::Unknown | Fill::Zero => zero,
                 Fill::Sign => self.required("sgt", lanes, lanes, &[zero, piece]),
                 Fill::Mask => piece,
             };
@@ -120,8 +156,12 @@ impl Rewriter<'_> {
 
     fn halve_lanes(&mut self, to: Type, from: Type, vector: Value, fill: Fill) -> Value {
         let [wide, narrow] = [from, to].map(|ty| ty.element().filling(PIECE));
-        let saturates = fill == Fill::Mask && self.find("narrow_mask", wide, narrow).is_some();
-        let name = if saturates { "narrow_mask" } else { "narrow" };
+        let name = match fill {
+            Fill::Mask => "narrow_mask",
+            Fill::Zero => "narrow_byte",
+            _ => "narrow",
+        };
+        let name = if self.find(name, wide, narrow).is_some() { name } else { "narrow" };
         let pieces = self.chunks(from, vector, PIECE);
         let halved = pieces
             .chunks(2)

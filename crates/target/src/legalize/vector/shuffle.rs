@@ -101,7 +101,17 @@ impl Rewriter<'_> {
             let piece = pieces.last().copied().filter(|_| repeats());
             pieces.push(piece.unwrap_or_else(|| self.gather_bytes(|byte| pick(start + byte))));
         }
+        if (0..to.lanes()).all(|lane| index(lane).is_some() && index(lane) == index(0)) {
+            self.buffers.broadcasts.insert(pieces[0], to);
+        }
         self.packed(to, pieces, PIECE)
+    }
+
+    /// Whether a shuffle has put the same value in every lane.
+    pub(super) fn is_broadcast(&mut self, ty: Type, vector: Value) -> bool {
+        let pieces = self.chunks(ty, vector, PIECE);
+        self.buffers.broadcasts.get(&pieces[0]) == Some(&ty)
+            && pieces.iter().all(|&piece| piece == pieces[0])
     }
 
     /// The piece each of whose bytes is the one that `pick` gives.
@@ -122,6 +132,7 @@ impl Rewriter<'_> {
             .or_else(|| self.by_words(&picks))
             .or_else(|| self.by_table(&picks, &sources))
             .or_else(|| self.by_halves(&picks, first))
+            .or_else(|| self.by_swapped_bytes(&picks))
             .unwrap_or_else(|| self.by_source(&picks, &sources))
     }
 
@@ -242,6 +253,16 @@ impl Rewriter<'_> {
         needed.try_fold(source, |piece, (name, ty, number)| {
             self.with_selector(name, ty, &[piece], number)
         })
+    }
+
+    /// If each pair of bytes moves as one but is turned round, shifts can turn it afterwards.
+    fn by_swapped_bytes(&mut self, picks: &Picks) -> Option<Value> {
+        let unswapped: Picks = std::array::from_fn(|byte| picks[byte ^ 1]);
+        in_lanes(&unswapped, 2)?;
+        let pairs = self.gather_bytes(|byte| unswapped[byte as usize]);
+        let [up, down] =
+            ["shl_by", "lshr_by"].map(|name| self.with_selector(name, HALVES, &[pairs], 8));
+        Some(self.bitwise("or", register(PIECE), &[up?, down?]))
     }
 
     /// The last resorts: two inputs are arranged apart and blended, and the rest goes by lanes.
