@@ -216,11 +216,10 @@ impl Assembler<'_> {
             *scanner = ahead;
             return Some(index);
         }
-        // A name may have dots, or be only the start of a word whose rest is no number.
+        // A name may have dots, or be only the start of a word.
         let rest_after = |name: &str| {
             let mut ahead = *scanner;
-            (ahead.eat(name) && !ahead.rest.starts_with(|char: char| char.is_ascii_digit()))
-                .then_some(ahead.rest)
+            ahead.eat(name).then_some(ahead.rest)
         };
         let all = names.iter().enumerate();
         let found = all.filter_map(|(index, name)| Some((index, rest_after(name)?)));

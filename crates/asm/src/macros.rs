@@ -4,6 +4,7 @@
 
 use std::rc::Rc;
 
+use bisel_emit::Definition;
 use rustc_hash::FxHashMap;
 
 use crate::assembler::split_label;
@@ -20,6 +21,8 @@ pub(crate) struct Macros {
     /// For `\@`.
     expansions: u32,
     spent: usize,
+    /// The symbol that a condition has just asked for, if other assembly might define it.
+    guard: Option<u32>,
 }
 
 impl Macros {
@@ -154,13 +157,35 @@ impl Assembler<'_> {
             if flow.is_none() {
                 self.attempt(test, |this| this.holds(test).map(|answer| holds = answer));
             }
+            let (guard, sizes) = (self.macros.guard.take(), self.size_outside_groups());
             if holds {
                 flow = Some(self.run(branch, depth + 1)?);
                 self.labels(next);
             }
+            if let Some(symbol) = guard {
+                let is_alone = head(next).0 == ".endif" && sizes == self.size_outside_groups();
+                if !(is_alone && self.make_repeatable(symbol)) {
+                    self.note_error(test, "inline assembly cannot see what other assembly defines");
+                }
+            }
             test = next;
         }
         Ok(flow.unwrap_or(Flow::Continue))
+    }
+
+    fn size_outside_groups(&self) -> usize {
+        let sections = self.sections.all.iter().filter(|_| self.source.origin.is_some());
+        sections.filter(|each| each.group.is_none()).map(|each| each.bytes.len()).sum()
+    }
+
+    /// Tracing probes use `.ifndef` to define a symbol once, in a comdat of its own. Doing so again
+    /// does no harm.
+    fn make_repeatable(&mut self, index: u32) -> bool {
+        let symbol = &mut self.symbols.current[index as usize];
+        let Some(Definition::At { section, .. }) = symbol.definition else { return false };
+        let group = &self.sections.all[section as usize].group;
+        symbol.is_repeatable = matches!(group, Some((name, true)) if symbol.name.ends_with(name));
+        symbol.is_repeatable
     }
 
     fn holds(&mut self, test: &str) -> Res<bool> {
@@ -182,7 +207,7 @@ impl Assembler<'_> {
                 let symbol = self.symbol(&mut Scanner::new(operands))?;
                 let is_defined = self.symbols.is_defined(symbol);
                 if !is_defined && self.source.origin.is_some() {
-                    return Err("inline assembly cannot see what other assembly defines".into());
+                    self.macros.guard = Some(symbol);
                 }
                 is_defined == (word == ".ifdef")
             }

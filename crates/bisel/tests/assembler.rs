@@ -192,6 +192,7 @@ fn refuses_bad_inline_assembly() {
         (r#"call void asm "nop", "{ax},{ax}"(i64 %x, i64 1)"#, "two operands are fixed in one register"),
         (r#"call void asm "nop", "u"(double 1.0)"#, "from its top"),
         (r#"call void asm ".data", ""()"#, "must end in the section"),
+        (r#"call void asm ".ifndef g; g: nop; .endif", ""()"#, "cannot see what other assembly defines"),
         (r#"call void asm "f:", ""()"#, "`f` is defined twice"),
         (r#"call void asm ".set K, 1", ""() call void asm "mov $$K, %eax", ""()"#, "set in one piece of assembly"),
         (r#"call void asm ".ascii \22${0:c}\22", "s"(ptr @"a b")"#, "cannot be part of a string"),

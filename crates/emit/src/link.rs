@@ -138,7 +138,9 @@ impl Linker<'_> {
             elf_type: own.elf_type.unwrap_or(STT_NOTYPE),
             constant,
         };
+        let is_assembled = matches!(self.module.symbol(symbol).kind, SymbolKind::Assembled { .. });
         match own.definition {
+            Some(Definition::At { .. }) if own.is_repeatable && is_assembled => Ok(()),
             Some(Definition::At { .. }) => self.set_kind(symbol, assembled(None)),
             Some(Definition::Constant(value)) => self.set_kind(symbol, assembled(Some(value))),
             Some(Definition::Common { size, align_log2 }) => {

@@ -50,6 +50,8 @@ pub struct UnitSymbol {
     pub visibility: Option<Visibility>,
     pub elf_type: Option<u8>,
     pub size: Option<u64>,
+    /// Other units may define it too, and any of those definitions will do.
+    pub is_repeatable: bool,
     /// From `.symver`: names such as `name@VERSION`.
     pub versions: Vec<Vec<u8>>,
 }

@@ -18,7 +18,7 @@ near:	b near; b.eq 1f; bne near; b.cs near; bl near; bl far; b far; cbz w0, 1f; 
 // The system.
 1:	nop; yield; wfe; sev; csdb; bti c; paciasp; hint #34; dmb ish; dmb ishst; dsb sy; isb; isb sy; clrex; svc #0; svc 0; brk #1000; udf #0
 	mrs x0, cntvct_el0; mrs x0, FPCR; msr fpsr, x1; msr nzcv, xzr; mrs x1, S3_3_C13_C0_2; msr daifset, #2; dc zva, x0; ic ivau, x1; ic iallu
-	fmov d0, d1; fcmp s0, #0.0; fcvtms x0, d0; .inst 0xd503201f
+	fmov d0, d1; fmov d0, #1.0; fmov s1, -0.125; fmov d2, 3.1e+1; fmov s3, #2; fmov d4, #0.0; fcmp s0, #0.0; fcvtms x0, d0; .inst 0xd503201f
 	.word 1; .hword 2; .align 4; nop
 // NEON.
 	ld1 {v0.16b-v3.16b}, [x0], #64; st1 { v30.4s, v31.4s, v0.4s }, [x1]; ld2 {v4.8h - v5.8h}, [x2]; ld1 {v0.s}[1], [x0]; ADD V0.4S, V1.4S, V2.4S

@@ -47,6 +47,11 @@
 #define SCRATCH "t6"
 #endif
 
+// As tracing probes do.
+#define ONCE                                                                                      \
+    ".ifndef _.probe.base\n .pushsection .probe.base, \"aG\", \"progbits\", .probe.base, comdat\n" \
+    ".weak _.probe.base\n .hidden _.probe.base\n _.probe.base: .byte 7\n .popsection\n .endif\n"
+
 typedef int Vector __attribute__((vector_size(16)));
 typedef struct { long words[5]; } Large;
 
@@ -87,6 +92,9 @@ static int constraints(long one, long two) {
     CHECK(sum == 32 && tied == 31);
     __asm__(LOAD("%0", "%2") STORE("%0", "%1") : "=&r"(sum), "=m"(slot) : "m"(global));
     CHECK(sum == 40 && slot == 40);
+    Large large = {{1, 2, 3, 4, 5}};
+    __asm__(STORE("%1", "%0") : "+g"(large) : "r"(two));
+    CHECK(large.words[0] == 2 && large.words[4] == 5);
     __asm__(DOUBLE("0") : "+" FLOAT(real));
     CHECK(real == 2.5);
     register long fixed __asm__(SCRATCH) = two;
@@ -139,6 +147,9 @@ static int labels_and_sections(void) {
     CHECK(strcmp(text, "a;b#c") == 0);
     __asm__ volatile(".p2align 6\n 1:" ADDRESS("%0", "1b") : "=r"(aligned));
     CHECK(aligned % 64 == 0);
+    __asm__ volatile(ONCE);
+    __asm__ volatile(ONCE ADDRESS("%0", "_.probe.base") : "=r"(text));
+    CHECK(*text == 7);
     return 0;
 }
 

@@ -33,6 +33,10 @@ impl Operand<'_> {
         self.item.direction == Direction::Output
     }
 
+    fn is_same_memory(&self, other: &Operand) -> bool {
+        self.item.is_indirect && other.item.is_indirect && self.args == other.args
+    }
+
     /// The number of the output that this input must share its place with.
     fn tie(&self, alternative: usize) -> Option<usize> {
         let codes = self.item.codes(alternative).iter().filter(|_| !self.is_output());
@@ -213,9 +217,8 @@ fn passes_values_through(operands: &[Operand]) -> bool {
         (Direction::Output, _) => !operand.item.text.contains('{'),
         (_, None) => true,
         (_, Some(number)) => operands.get(number).is_some_and(|output| {
-            let is_same_memory = output.item.is_indirect && output.args == operand.args;
-            output.is_output()
-                && if operand.item.is_indirect { is_same_memory } else { operand.ty != Type::VOID }
+            let is_one_value = !operand.item.is_indirect && operand.ty != Type::VOID;
+            output.is_output() && (is_one_value || operand.is_same_memory(output))
         }),
     })
 }

@@ -73,10 +73,11 @@ impl Rewriter<'_> {
             .or((codes.contains(&"p") && !operand.is_output() && ty == Type::I64)
                 .then_some(Place::Address));
         let likes_memory = operand.item.is_indirect || operands.len() > CROWDED;
-        let variable = match likes_memory && tied_input.is_none() {
-            true => in_memory.or(in_register),
-            false => in_register.or(in_memory),
-        };
+        let variable =
+            match likes_memory && tied_input.is_none_or(|input| input.is_same_memory(operand)) {
+                true => in_memory.or(in_register),
+                false => in_register.or(in_memory),
+            };
         // Few instructions take a wide number, and a symbol's address is seldom a number at all.
         let is_handy = |constant: &AsmOperand| {
             matches!(constant, AsmOperand::Number(number) if i32::try_from(*number).is_ok())

@@ -208,6 +208,9 @@ impl Rewriter<'_> {
             || (matches!(place, Place::Memory) && input.item.is_indirect && tied.is_none());
         let mut value = match (place, input.args) {
             (Place::Constant(constant), _) => return Ok(*constant),
+            (Place::Memory, _) if tied.is_some_and(|at| input.is_same_memory(&operands[at])) => {
+                return Ok(call.plan.operands[tied.unwrap_or_default()]);
+            }
             (Place::Exit, _) => {
                 call.plan.exits += 1;
                 return Ok(AsmOperand::Exit(call.plan.exits - 1));

@@ -132,6 +132,9 @@ fn alias(assembler: &mut Assembler, mnemonic: &str, operands: &[&str]) -> Option
         .iter()
         .find_map(|pair| Some(pair[1 - pair.iter().position(|name| *name == mnemonic)?]));
     let (real, text) = match (mnemonic, immediate, opposite) {
+        ("fmov", ..) if operands.len() == 2 => {
+            (mnemonic, float_immediate(operands[0], operands[1])?)
+        }
         ("mov", Some((to, number)), _) => return move_immediate(&to, pattern(number), is_word),
         ("mov", None, _) if operands.iter().any(|operand| operand.ends_with(']')) => {
             let real = match operands[0].to_ascii_lowercase().as_bytes() {
@@ -164,6 +167,19 @@ fn alias(assembler: &mut Assembler, mnemonic: &str, operands: &[&str]) -> Option
         },
     };
     Some((real.into(), text))
+}
+
+/// The constants are ±(16 + fraction) / 16 × 2^exponent, with an exponent from -3 to 4.
+fn float_immediate(to: &str, text: &str) -> Option<String> {
+    let wanted: f64 = text.trim_start_matches('#').parse().ok()?;
+    if wanted.to_bits() == 0 {
+        return Some(format!("{to}, {}", if to.starts_with(['d', 'D']) { "xzr" } else { "wzr" }));
+    }
+    let value = |bits: i32| {
+        let size = f64::from(16 + (bits & 15)) / 16.0 * 2f64.powi(((bits >> 4 & 7) ^ 4) - 3);
+        if bits < 128 { size } else { -size }
+    };
+    Some(format!("{to}, #{:#04x}", (0..256).find(|&bits| value(bits) == wanted)?))
 }
 
 fn move_immediate(to: &str, number: i64, is_word: bool) -> Option<(String, String)> {
