@@ -229,6 +229,17 @@ fn names_stay_data() {
     }
 }
 
+#[test]
+fn a_version_applies_to_runtime_calls() {
+    let module = r#"module asm ".symver memcpy, memcpy@V1"
+        define void @f(ptr %to, ptr %from, i64 %size) {
+          call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %from, i64 %size, i1 false)
+          ret void
+        }"#;
+    let lines = &describe(&compile(&X86_64, module).unwrap())["section .text"];
+    assert!(lines.iter().any(|line| line.contains(" memcpy@V1")), "{lines:?}");
+}
+
 /// Every statement of the files, cut short at each character, is accepted or refused.
 #[test]
 fn survives_broken_text() {

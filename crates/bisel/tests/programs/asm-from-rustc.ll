@@ -83,6 +83,11 @@ define i32 @main(i32 %one) {
   %wide = call i128 asm "/* $0 */", "=r,0"(i128 %stored)
   %ok6 = icmp eq i128 %wide, %stored
 
+  %stack = call ptr asm "mov $1, $0", "=r,{rsp}"(ptr undef)
+  %below = icmp ule ptr %stack, %pair
+  %real = icmp ne ptr %stack, null
+  %ok9 = and i1 %real, %below
+
   %taken = call i32 @branch(i32 0)
   %passed = call i32 @branch(i32 %one)
   %both = add i32 %taken, %passed
@@ -90,7 +95,8 @@ define i32 @main(i32 %one) {
   %caught = call i64 @catch(i64 5)
   %ok8 = icmp eq i64 %caught, 20
 
-  %r8 = select i1 %ok8, i32 0, i32 8
+  %r9 = select i1 %ok9, i32 0, i32 9
+  %r8 = select i1 %ok8, i32 %r9, i32 8
   %r7 = select i1 %ok7, i32 %r8, i32 7
   %r6 = select i1 %ok6, i32 %r7, i32 6
   %r5 = select i1 %ok5, i32 %r6, i32 5

@@ -181,6 +181,14 @@ impl<'a> Relocator<'a, '_> {
                 *entry = Some(symbol);
             }
         }
+        // Assembly may have renamed it, as `.symver` does.
+        for linked in &output.units {
+            for (own, &symbol) in linked.unit.symbols.iter().zip(&linked.symbols) {
+                if let Some(entry) = declared.get_mut(&own.name[..]) {
+                    *entry = symbol.or(*entry);
+                }
+            }
+        }
         let mut subjects = FxHashMap::default();
         for name in names() {
             subjects.entry(name).or_insert_with(|| match declared[name.as_bytes()] {

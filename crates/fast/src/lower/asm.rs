@@ -77,7 +77,9 @@ impl<T: Target> Lowering<'_, T> {
         let first = FIRST_UNIQUE + self.linking.module.symbols.len() as u64;
         let site =
             Site { args, picked, exits, unique: first + sum * (sum + 1) / 2 + u64::from(index) };
-        for (home, &arg) in site.picked.inputs.iter().zip(args) {
+        // A register variable that was never set is a way to read the stack or thread pointer.
+        let inputs = site.picked.inputs.iter().zip(args);
+        for (home, &arg) in inputs.filter(|&(_, &arg)| function.def(arg).op != Op::Undef) {
             self.copy_exactly(home.seen, home.reg, function.type_of(arg));
         }
 
