@@ -264,7 +264,7 @@ fn emitter(form: &Form) -> Lines {
 }
 
 fn entry(
-    model: &Model,
+    model: &mut Model,
     form: &Form,
     inst: &Name,
     source: &ast::Form,
@@ -288,10 +288,11 @@ fn entry(
             operand.role
         )
     };
+    let operands = rust::list(form.operands.iter().map(spec));
     let Work { cost, effects, .. } = form.work;
     let mut lines = vec!["Form {".to_string()];
     put!(lines, "name: {:?},", inst.text);
-    put!(lines, "operands: &[{}],", rust::list(form.operands.iter().map(spec)));
+    put!(lines, "operands: {},", tabled::share_slice(model, "OperandSpec", operands));
     put!(lines, "syntax: &[{}],", rust::list(syntax(form, &source.syntax)?));
     put!(
         lines,

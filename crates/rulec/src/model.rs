@@ -27,7 +27,7 @@ pub struct Model {
     pub rules: Vec<Rule>,
     pub actions: Vec<Action>,
     pub natives: Vec<Native>,
-    /// The Rust functions that tabled forms and natives share, each under its text.
+    /// The names of the Rust items that forms and natives share, each under its text.
     pub shared: HashMap<String, String>,
     /// The Rust for every body that has been translated.
     pub functions: Lines,

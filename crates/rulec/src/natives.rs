@@ -16,6 +16,8 @@ use crate::tabled;
 use crate::types::Ty;
 
 const MAX_PARAMS: usize = 8;
+/// Setting the flags, and using them: nothing outside a native sees either.
+const FLAG_EFFECTS: u8 = Effects::SETS_FLAGS.0 | Effects::SETS_FLAGS.0 << 1;
 
 pub struct Native {
     pub name: String,
@@ -80,16 +82,15 @@ pub fn declare(model: &mut Model, source: &ast::Native) -> Result<()> {
     put!(body.lines, "let outputs_ = {code};");
     put!(body.lines, "[{}]", rust::list(outputs));
 
-    let only_flags = ["sets_flags", "uses_flags"]
-        .map(|name| Effects::NAMES.iter().position(|each| *each == name));
-    let effects =
-        only_flags.into_iter().flatten().fold(body.work.effects, |all, bit| all & !(1 << bit));
+    let (lines, touches_state) = (body.lines, body.work.effects & !FLAG_EFFECTS != 0);
+    let param_entries = rust::list(params.iter().map(|param| param.entry.clone()));
+    let result_types = rust::list(results.iter().map(|result| rust::ir_type(result.0)));
     let head = format!(
-        "name: {:?}, params: &[{}], results: &[{}], has_effect: {}",
+        "name: {:?}, params: {}, results: {}, has_effect: {}",
         source.name.text,
-        rust::list(params.iter().map(|param| param.entry.clone())),
-        rust::list(results.iter().map(|result| rust::ir_type(result.0))),
-        effects != 0 || results.len() != 1,
+        tabled::share_slice(model, "Parameter", param_entries),
+        tabled::share_slice(model, "Type", result_types),
+        touches_state || results.len() != 1,
     );
     let native = |features: u64, body: String, function| Native {
         name: source.name.text.clone(),
@@ -98,14 +99,12 @@ pub fn declare(model: &mut Model, source: &ast::Native) -> Result<()> {
         ),
         function,
     };
-    let lines = body.lines;
     if let Some((forms, inputs)) = plain {
+        let inputs = tabled::share_slice(model, "Input", inputs);
         for index in forms.into_iter().rev() {
             let form = &model.forms[index];
-            let body = format!(
-                "Form {{ form: {index}, commutes: {}, inputs: &[{inputs}] }}",
-                form.commutes
-            );
+            let body =
+                format!("Form {{ form: {index}, commutes: {}, inputs: {inputs} }}", form.commutes);
             model.natives.push(native(features | form.features, body, None));
         }
     } else {

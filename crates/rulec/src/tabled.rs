@@ -33,6 +33,16 @@ pub fn share(model: &mut Model, prefix: &str, signature: &str, body: String) -> 
     known.clone()
 }
 
+/// The name of a constant slice with these items, which many rows of a table have in common.
+pub fn share_slice(model: &mut Model, item: &str, items: String) -> String {
+    let name = format!("SHARED_{}", model.shared.len());
+    let known = model.shared.entry(format!("&[{item}] = &[{items}]")).or_insert_with_key(|text| {
+        put!(model.functions, "const {name}: {text};");
+        name
+    });
+    known.clone()
+}
+
 /// Replaces each `i64` literal by an element of `numbers_`, and gives those elements.
 fn without_numbers(code: &str) -> (String, Vec<String>) {
     let (mut text, mut numbers) = (String::new(), Vec::new());

@@ -51,6 +51,11 @@ errors! {
     form_needs_a_feature: "legal mul.i32\nrule mul.i32(a, b) => mul(a, b)",
     constant_changes_the_flags: "rule const.i32(0) => clear()",
     unknown_operand_in_syntax: "inst nop() \"nop {d}\" => bits(0x00)",
+    twin_needs_no_more_features: "inst clear(d: out gpr) \"clr {d}\" => bits(0b110001, d)",
+    native_gives_the_wrong_class: "native \"f\"(i32, i32) -> f32 => add",
+    native_constant_overflows_its_form: "native \"f\"(i32, const i32) -> i32 => add",
+    native_needs_a_feature: "native \"f\"(a: i32) -> i32 => add(mul(a, a), a)",
+    processor_like_an_unknown_one: "cpu \"new\" like \"old\" has fast",
     unclosed_bracket: "legal add.i32\nrule add.i32(a, b => add(a, b)",
 }
 
@@ -64,6 +69,15 @@ fn a_cheaper_rule_is_tried_first_wherever_it_stands() {
         |outline: &str| rust.find(outline).unwrap_or_else(|| panic!("no {outline} in\n{rust}"));
     assert!(position("// add.i32(_, -8..7)") < position("// add.i32(-8..7, _)"));
     assert!(position("// add.i32(-8..7, _)") < position("// add.i32(_, _)"));
+}
+
+#[test]
+fn tabled_forms_that_differ_in_numbers_share_an_encoder() {
+    let forms = "encoding unary(code: u6, d: u2) = bits(code, d)\n\
+        inst op(d: inout gpr) tabled \"{op} {d}\" => unary(code, d) for (op, code) in (inc, 1), (dec, 2)";
+    let rust = translate(forms).unwrap();
+    assert_eq!(rust.matches("fn encode_").count(), 1);
+    assert!(!rust.contains("fn emit_inc"));
 }
 
 #[test]

@@ -316,6 +316,12 @@ impl Chain<'_> {
                 self.cast(if sign == "s" { "sext" } else { "zext" }, value, whole)
             }
             (false, _) => value.clone(),
+            // RISC-V's libgcc has no routines for halves.
+            (_, 0) if ty.bits == 32 && random.one_in(2) && self.suite.target.name != "riscv64" => {
+                let halves = self.cast("fptrunc", value, ty.of(float(16)));
+                let halves = self.shuffle(&halves);
+                self.cast("fpext", &halves, halves.ty.of(float(32)))
+            }
             (_, 0) if ty.bits == 32 => self.cast("fpext", value, ty.of(float(64))),
             (_, 0) => self.cast("fptrunc", value, ty.of(float(32))),
             (_, 1) if whole.bits > 1 => self.call(
