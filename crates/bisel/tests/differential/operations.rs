@@ -62,7 +62,10 @@ fn integers(suite: &mut Suite, ty: Type) {
     }
     add(suite, ty, &[any, any, (int(1), Any)], format!("%r = select i1 $c, {ty} $a, {ty} $b"));
     let intrinsics: [(&str, &[_]); 4] = [
-        (if ty.bits % 16 == 0 { "ctpop bitreverse bswap" } else { "ctpop bitreverse" }, &[any]),
+        (
+            if ty.bits.is_multiple_of(16) { "ctpop bitreverse bswap" } else { "ctpop bitreverse" },
+            &[any],
+        ),
         ("smin smax umin umax uadd.sat sadd.sat usub.sat ssub.sat", &plain),
         ("ushl.sat sshl.sat", &shift),
         ("fshl fshr", &[any; 3]),

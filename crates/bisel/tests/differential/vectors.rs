@@ -131,7 +131,7 @@ impl Chain<'_> {
                 let [a, b] = [(); 2].map(|()| self.any(compared));
                 self.binary("icmp slt", &a, &b)
             }
-            _ if ty.bits * ty.lanes > 16 * INPUT_SIZE || ty.bits % 8 != 0 => {
+            _ if ty.bits * ty.lanes > 16 * INPUT_SIZE || !ty.bits.is_multiple_of(8) => {
                 self.constant(ty, Domain::Any)
             }
             _ => {
@@ -161,7 +161,7 @@ impl Chain<'_> {
                 self.cast("sext", value, value.ty.of(int(16)))
             }
             bits if bits % 8 == 0 => value.clone(),
-            1 if value.ty.lanes % 8 == 0 && self.suite.random.one_in(2) => value.clone(),
+            1 if value.ty.lanes.is_multiple_of(8) && self.suite.random.one_in(2) => value.clone(),
             bits => self.cast("sext", value, value.ty.of(int(bits.next_power_of_two().max(8)))),
         };
         self.body += &format!(

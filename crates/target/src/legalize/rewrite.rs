@@ -147,15 +147,7 @@ impl Rewriter<'_> {
             Op::Const => self.constant(def.ty(), &def.bits().to_le_bytes()),
             Op::Bytes => self.constant(def.ty(), self.input.bytes_of(def)),
             Op::SymbolAddr | Op::SlotAddr => self.constant_address(def),
-            op => {
-                match (op, def.symbol().as_import()) {
-                    (Op::Intrinsic, Some(name)) => {
-                        self.refuse(format!("the intrinsic `{}`", self.input.imports[name]))
-                    }
-                    _ => {}
-                }
-                self.undefined(def.ty())
-            }
+            _ => self.undefined(def.ty()),
         }
     }
 
