@@ -298,7 +298,8 @@ impl Convention {
     #[inline]
     pub fn lower(self) -> Res<CallConv> {
         match self.0 {
-            0 => Ok(CallConv::C),
+            // `x86_64_sysvcc` is the C convention wherever objects are ELF.
+            0 | 78 => Ok(CallConv::C),
             8 => Ok(CallConv::Fast),
             9 => Ok(CallConv::Cold),
             number => match CONVENTIONS.iter().find(|entry| entry.0 == number) {

@@ -22,8 +22,8 @@ mod strict;
 mod vector;
 
 use bisel_ir::{
-    AbiParam, Block, BuildError, Builder, CallInfo, Dominators, Function, Module, Signature, Type,
-    Value, verify,
+    AbiParam, Block, BuildError, Builder, CallConv, CallInfo, Dominators, Function, Module,
+    Signature, Type, Value, verify,
 };
 
 pub use call::{Call, Callee};
@@ -35,7 +35,7 @@ pub use numeric::Pair;
 pub use vector::Lanewise;
 
 use crate::constants::{ConstId, Constants};
-use crate::error::{Error, Res, error, fail};
+use crate::error::{Error, Res, error, fail, unsupported};
 use crate::fold::{Budget, Folder};
 use crate::globals::{Definition, Tables};
 use crate::limits::MAX_BODY_STEPS;
@@ -163,6 +163,10 @@ impl<'a> Lower<'a> {
             returns_twice: attributes.function.returns_twice,
             ..CallInfo::default()
         };
+        // Callers that LLVM compiled may count on such a function to save nearly every register.
+        if info.conv == CallConv::Cold && !module.symbol(definition.symbol).is_local() {
+            return unsupported("`coldcc` on a definition that is not local");
+        }
         let (params, results) = scratch.abi.split_at(count);
         let signature = Signature { params, results, info };
         let mut builder = Builder::new(function, definition.symbol, module.pointer, signature);

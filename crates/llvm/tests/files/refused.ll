@@ -69,3 +69,7 @@ define i64 @f(i64 %v, ptr %p) {
 @g = global i64 xor (i64 ptrtoint (ptr @g to i64), i64 1)
 ; ---
 @g = appending global [1 x i8] c"a"
+; ---
+define coldcc void @f() {
+  ret void
+}

@@ -6,7 +6,7 @@ pub extern "C-unwind" fn share(parts: u32) -> u32 {
 }
 
 #[cfg(not(feature = "refused"))]
-fn in_other_convention(number: u32) -> u32 {
+extern "sysv64" fn in_other_convention(number: u32) -> u32 {
     number
 }
 
