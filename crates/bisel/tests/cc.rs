@@ -87,6 +87,11 @@ fn a_failure_keeps_the_old_output_and_the_other_sources_go_on() {
     assert!(errors.contains("bad.c:1:9: error"), "{errors}");
     assert_eq!(project.read("bad.o"), "old\n");
     assert!(is_ours(&project.path("words.o")));
+    assert!(
+        project
+            .failure("echo nop > idle.s && bisel cc -c main.c idle.s -o both.o")
+            .contains("multiple output")
+    );
     assert!(project.failure("BISEL_CLANG=absent bisel cc main.c").contains("cannot run `absent`"));
 }
 

@@ -10,7 +10,7 @@ declare void @llvm.va_start.p0(ptr)
 declare void @llvm.va_copy.p0(ptr, ptr)
 declare void @llvm.va_end.p0(ptr)
 
-define coldcc zeroext i1 @caller(ptr noalias align 8 dereferenceable(32) %p, ptr %f) {
+define internal coldcc zeroext i1 @caller(ptr noalias align 8 dereferenceable(32) %p, ptr %f) {
   %1 = call i8 @narrow(i1 true, i16 -2)
   %2 = tail call range(i8 0, 4) zeroext i8 %f(i8 signext %1) nounwind memory(argmem: read)
   notail call void @by_value(ptr %p, ptr %p, ptr %p)

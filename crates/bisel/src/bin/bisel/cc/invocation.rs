@@ -81,6 +81,8 @@ pub struct Invocation {
     pub function_sections: bool,
     pub data_sections: bool,
     pub refused: Option<OsString>,
+    /// How many inputs are not just for the linker.
+    translated: usize,
     output: Option<PathBuf>,
     words: Vec<(OsString, Use)>,
 }
@@ -126,8 +128,11 @@ impl Invocation {
             }
             this.words.extend([word].into_iter().chain(value).map(|word| (word, usage)));
         }
-        let has_many_outputs = this.goal != Goal::Link && this.sources.len() > 1;
-        if is_lto || this.sources.is_empty() || (has_many_outputs && this.output.is_some()) {
+        if is_lto {
+            this.refused = Some("-flto".into());
+        }
+        let has_many_outputs = this.goal != Goal::Link && this.translated > 1;
+        if this.sources.is_empty() || (has_many_outputs && this.output.is_some()) {
             this.goal = Goal::Other;
         }
         this
@@ -138,6 +143,8 @@ impl Invocation {
         let is_source = language
             .as_ref()
             .map_or_else(|| is_in(EXTENSIONS, extension), |it| is_in(LANGUAGES, it));
+        self.translated +=
+            usize::from(is_source || language.is_some() || is_in("s S sx h hh hpp", extension));
         if word.len() > 1 && word.as_bytes().starts_with(b"-") {
             word = concat("./", word);
         }
