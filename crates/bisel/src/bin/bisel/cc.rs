@@ -51,10 +51,10 @@ pub fn run(arguments: Vec<OsString>, is_cxx: bool) -> Result<()> {
                 .map_or_else(|| invocation.output_for(source), |it| temporary(it.path())),
         );
         // Like clang, go on after a failure, so that one run reports on every source.
-        if let Err(failure) = driver.compile(source, &objects[index]) {
-            if let Err(earlier) = std::mem::replace(&mut outcome, Err(failure)) {
-                earlier.report();
-            }
+        if let Err(failure) = driver.compile(source, &objects[index])
+            && let Err(earlier) = std::mem::replace(&mut outcome, Err(failure))
+        {
+            earlier.report();
         }
     }
     if outcome.is_ok() && (invocation.goal == Goal::Link || invocation.has_other_inputs) {
