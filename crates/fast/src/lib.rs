@@ -1,7 +1,7 @@
 //! The `-O0` tier: from legal IR to machine code, with no machine IR between them.
 //!
-//! [`analysis`] walks the function backwards. It finds each instruction's rule, which also tells
-//! what is dead or folded away, and how long every other value lives. [`lower`] then walks forwards
+//! `analysis` walks the function backwards. It finds each instruction's rule, which also tells
+//! what is dead or folded away, and how long every other value lives. `lower` then walks forwards
 //! and runs those rules, choosing registers and encoding each instruction on the spot.
 //!
 //! A *region* is a run of blocks of which each but the first is entered only from the one before.

@@ -79,6 +79,8 @@ struct Lowering<'a, T> {
     /// The label of the code that follows this block's.
     next: Label,
     epilogue: Label,
+    /// Without a return there is no epilogue. A tail call is followed by one too.
+    returns: bool,
     /// The other ways out, if they are used.
     tail_exit: Option<Label>,
     smashed: Option<Label>,
@@ -138,6 +140,7 @@ pub fn run<T: Target>(
         block: Builder::ENTRY,
         next: epilogue,
         epilogue,
+        returns: false,
         tail_exit: None,
         smashed: None,
         unwind_stub: None,

@@ -1,7 +1,7 @@
 //! Rewrites a function so that the target has a rule for each of its instructions.
 //!
 //! Most functions need nothing, and cost one look-up per instruction. The others are copied, with
-//! each illegal instruction going through [`Rewriter::op`]. That takes operands of any type, and
+//! each illegal instruction going through `Rewriter::op`. That takes operands of any type, and
 //! what it expands to goes through it again, so every expansion is written once, for all widths,
 //! in terms of simpler operations.
 //!

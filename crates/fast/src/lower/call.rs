@@ -136,7 +136,7 @@ impl<T: Target> Lowering<'_, T> {
         self.emit_moves();
         self.release_if_dead(target);
         args.iter().for_each(|&arg| self.release_if_dead(arg));
-        self.extend_in_place(signature.params, &assignment.params);
+        self.extend_in_place(args, signature.params, &assignment.params);
         if is_tail {
             self.tail_call(&assignment)?;
         } else {
@@ -176,10 +176,15 @@ impl<T: Target> Lowering<'_, T> {
     }
 
     #[inline]
-    fn extend_in_place(&mut self, params: &[AbiParam], locations: &[Location]) {
-        for (param, &at) in params.iter().zip(locations) {
+    fn extend_in_place(&mut self, values: &[Value], params: &[AbiParam], locations: &[Location]) {
+        for ((&value, param), &at) in values.iter().zip(params).zip(locations) {
             if let (Extension::Zero | Extension::Sign, Location::Reg(reg)) = (param.extension, at) {
-                T::extend(&mut self.out.code, reg, param.ty, param.extension);
+                // Zero is extended either way, and never takes more than one instruction.
+                if self.function.def(value).op == Op::Undef {
+                    bisel_target::load_number::<T>(&mut self.out.code, reg, 0);
+                } else {
+                    T::extend(&mut self.out.code, reg, param.ty, param.extension);
+                }
             }
         }
     }
@@ -245,12 +250,13 @@ impl<T: Target> Lowering<'_, T> {
         }
         self.emit_moves();
         values.iter().for_each(|&value| self.release_if_dead(value));
-        self.extend_in_place(signature.results, &own.results);
+        self.extend_in_place(values, signature.results, &own.results);
         if let Some((reg, slot)) = T::STRUCT_RETURN.zip(self.struct_return_slot) {
             T::load(&mut self.out.code, reg, Mem::at(T::FRAME_POINTER, slot), Type::I64);
         }
         T::before_return(&mut self.out.code, signature, &own);
         self.out.own = own;
+        self.returns = true;
         self.jump(self.epilogue, self.next);
     }
 

@@ -65,6 +65,9 @@ impl<T: Target> Lowering<'_, T> {
 
     /// The epilogue and the return, and then the other ways out.
     pub(super) fn exits(&mut self) {
+        if !self.returns {
+            return;
+        }
         let (code, frame) = (&mut self.out.code, &self.out.frame);
         let goes_on = self.smashed.or(self.tail_exit).is_some();
         code.bind(self.epilogue);
