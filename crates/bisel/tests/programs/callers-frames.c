@@ -1,4 +1,5 @@
 // Checks the frame and return addresses of callers.
+#pragma clang diagnostic ignored "-Wframe-address"
 #define NOINLINE __attribute__((noinline))
 
 static void *frames[2], *returns[2];
