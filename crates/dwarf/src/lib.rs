@@ -1,6 +1,6 @@
 //! Writes DWARF 4 or 5 from the IR's debug nodes and from what a tier recorded.
 //!
-//! Workers keep a [`Function`] for each body. [`write`] then makes one compile unit of them all, with
+//! Workers keep a [`Function`] for each body. [`write()`] then makes one compile unit of them all, with
 //! whatever they refer to. Entries are made in the order in which they are first needed, never in that
 //! of their ids, so the bytes depend neither on the input's format nor on the number of threads.
 
