@@ -104,6 +104,7 @@ pub fn run<T: Target>(
 ) -> Result<(), Refusal> {
     out.code.reset(function, features);
     out.frame.reset::<T>(linking.module.function_info(function.symbol));
+    out.frame.is_dynamic = analysis.has_alloca || analysis.has_set_jump;
     out.moves.clear();
     out.unwind_moves.clear();
     out.free_slots.iter_mut().for_each(Vec::clear);

@@ -29,6 +29,8 @@ pub struct Frame {
     pub saved: RegSet,
     /// Where the copy of the stack protector's guard is, once the slots are placed.
     pub guard: Option<i32>,
+    /// Whether the body moves the stack pointer.
+    pub is_dynamic: bool,
     /// The bytes in use below the frame pointer.
     depth: u64,
     outgoing: u64,
@@ -161,11 +163,20 @@ impl Frame {
         })
     }
 
+    fn size<T: Target>(&self) -> u64 {
+        self.depth.next_multiple_of(1 << Frame::ALIGN_LOG2) + self.outgoing_size()
+            - u64::from(T::RECORD_BELOW)
+    }
+
+    /// How far the stack pointer stays below the record, if that is known.
+    pub fn fixed_size<T: Target>(&self) -> Option<u64> {
+        (!self.is_dynamic && self.align_log2 == Frame::ALIGN_LOG2).then(|| self.size::<T>())
+    }
+
     pub fn prologue<T: Target>(&self, code: &mut Code) {
         let (sp, scratch) = (T::STACK_POINTER, T::SCRATCH[0]);
         T::enter(code, self);
-        let size = self.depth.next_multiple_of(1 << Frame::ALIGN_LOG2) + self.outgoing_size()
-            - u64::from(T::RECORD_BELOW);
+        let size = self.size::<T>();
         if self.align_log2 > Frame::ALIGN_LOG2 || (self.probes && size >= PAGE) {
             T::add_offset(code, scratch, sp, -(size as i64));
             T::align_down(code, scratch, self.align_log2);

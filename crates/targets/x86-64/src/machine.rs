@@ -208,8 +208,17 @@ impl Target for Machine {
         code.cfi(Cfi::Frame(RBP, 16));
     }
 
-    fn leave(code: &mut Code, _: &Frame) {
-        form::leave(code);
+    fn leave(code: &mut Code, frame: &Frame) {
+        // `leave` is shorter, but makes small functions measurably slower.
+        match frame.fixed_size::<Self>() {
+            Some(size) => {
+                if size > 0 {
+                    form::add_i64_gi(code, RSP, size as i64);
+                }
+                form::pop(code, RBP);
+            }
+            None => form::leave(code),
+        }
         code.cfi(Cfi::Frame(RSP, 8));
     }
 
