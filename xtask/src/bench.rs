@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::measure::best_of;
+use crate::measure::Rounds;
 use crate::{Result, build_release, cargo, root, run as execute};
 
 pub struct Program {
@@ -138,15 +138,15 @@ pub fn run() -> Result<()> {
         "| input | target | Bisel | `llc -O0` | speed | memory | two cores |\n| --- | --- | --- | --- | --- | --- | --- |"
     );
     let row = |name: String, target: &str, input: &Path| -> Result<()> {
-        let [ours, theirs] = best_of(3, rivals(input))?;
-        let [one, two] =
-            best_of(15, [1, 2].map(|cores| compile(&compilers[0], input, "0.o", cores)))?;
-        let (speed, memory, gain) =
-            (theirs.cpu / ours.cpu, ours.megabytes / theirs.megabytes, one.wall / two.wall);
+        let rounds = Rounds::run(5, rivals(input))?;
+        let speed = rounds.median(|[ours, theirs]| theirs.cpu / ours.cpu);
+        let memory = rounds.median(|[ours, theirs]| ours.megabytes / theirs.megabytes);
+        let by_cores = [1, 2].map(|cores| compile(&compilers[0], input, "0.o", cores));
+        let gain = Rounds::run(25, by_cores)?.median(|[one, two]| one.wall / two.wall);
         println!(
             "| {name} | {target} | {:.1} ms | {:.0} ms | {speed:.1}× | {memory:.2} | {gain:.2}× |",
-            ours.cpu * 1e3,
-            theirs.cpu * 1e3
+            rounds.median(|[ours, _]| ours.cpu * 1e3),
+            rounds.median(|[_, theirs]| theirs.cpu * 1e3)
         );
         Ok(())
     };
@@ -177,7 +177,7 @@ pub fn run() -> Result<()> {
     );
     for (program, level) in PROGRAMS.iter().flat_map(|program| [(program, "-O0"), (program, "-O2")])
     {
-        best_of(1, rivals(&program.bitcode("x86_64", level)?))?;
+        Rounds::run(1, rivals(&program.bitcode("x86_64", level)?))?;
         let build = |index: usize| Command::new(scratch(&index.to_string()));
         for index in 0..2 {
             execute(
@@ -190,13 +190,13 @@ pub fn run() -> Result<()> {
         if build(0).output()? != build(1).output()? {
             return Err(format!("the two builds of {} print different things", program.name).into());
         }
-        let [ours, theirs] = best_of(5, [0, 1].map(build))?;
+        let rounds = Rounds::run(9, [0, 1].map(build))?;
         println!(
             "| {} `{level}` bitcode | {:.2} s | {:.2} s | {:.2} |",
             program.name,
-            ours.cpu,
-            theirs.cpu,
-            ours.cpu / theirs.cpu
+            rounds.median(|[ours, _]| ours.cpu),
+            rounds.median(|[_, theirs]| theirs.cpu),
+            rounds.median(|[ours, theirs]| ours.cpu / theirs.cpu)
         );
     }
     Ok(())

@@ -6,7 +6,7 @@ use std::fs;
 use std::process::Command;
 
 use crate::bench::{PROGRAMS, scratch};
-use crate::measure::best_of;
+use crate::measure::Rounds;
 use crate::{Result, build_release, root, run as execute};
 
 const BITCODE_ONLY: &str =
@@ -15,8 +15,10 @@ const HOST: &str = "x86_64-unknown-linux-gnu";
 
 fn row(name: &str, rounds: usize, mut commands: [Command; 3]) -> Result<()> {
     commands[1].env("BISEL_STRICT", "1");
-    let [plain, ours, ceiling] = best_of(rounds, commands)?.map(|usage| usage.cpu);
-    let [saved, most] = [ours, ceiling].map(|time| 100.0 * (1.0 - time / plain));
+    let rounds = Rounds::run(rounds, commands)?;
+    let [plain, ours] = [0, 1].map(|index| rounds.median(|round| round[index].cpu));
+    let [saved, most] =
+        [1, 2].map(|index| rounds.median(|round| 100.0 * (1.0 - round[index].cpu / round[0].cpu)));
     println!(
         "| {name} | {plain:.2} s | {ours:.2} s | {saved:.0}% | {most:.0}% | {:.2} |",
         saved / most
@@ -44,7 +46,7 @@ pub fn run() -> Result<()> {
             shell(&format!("for file; do {it} -O0 -g {defines} -c \"$file\" -o file.o; done"))
         });
         commands.iter_mut().for_each(|command| _ = command.args(&files));
-        row(program.name, 5, commands)?;
+        row(program.name, 11, commands)?;
     }
 
     execute(Command::new("cp").arg("-R").arg(root().join("xtask/programs/crates/.")).arg(&folder))?;
@@ -54,7 +56,7 @@ pub fn run() -> Result<()> {
     let build = |(name, cargo)| {
         shell(&format!("rm -rf {name}; {cargo} build -q --target {HOST} --target-dir {name}"))
     };
-    row("Rust", 2, builds.map(build))?;
+    row("Rust", 5, builds.map(build))?;
     let [plain, ours] =
         ["plain", "ours/bisel"].map(|name| shell(&format!("{name}/{HOST}/debug/crates")).output());
     match (plain?, ours?) {

@@ -1,11 +1,12 @@
-//! Measures whole processes. Rivals take turns and each keeps its best run, so noise hits all alike.
+//! Measures whole processes. Rivals take turns, so that noise hits those of one round alike, and
+//! every figure is a median over the rounds.
 
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use crate::Result;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Usage {
     /// In seconds.
     pub cpu: f64,
@@ -13,19 +14,25 @@ pub struct Usage {
     pub megabytes: f64,
 }
 
-pub fn best_of<const N: usize>(rounds: usize, mut commands: [Command; N]) -> Result<[Usage; N]> {
-    let mut best = [Usage { cpu: f64::MAX, wall: f64::MAX, megabytes: f64::MAX }; N];
-    for _ in 0..rounds {
-        for (best, command) in best.iter_mut().zip(&mut commands) {
-            let Usage { cpu, wall, megabytes } = once(command)?;
-            *best = Usage {
-                cpu: best.cpu.min(cpu),
-                wall: best.wall.min(wall),
-                megabytes: best.megabytes.min(megabytes),
-            };
+/// What each of the commands used, in each round.
+pub struct Rounds<const N: usize>(Vec<[Usage; N]>);
+
+impl<const N: usize> Rounds<N> {
+    pub fn run(count: usize, mut commands: [Command; N]) -> Result<Rounds<N>> {
+        let mut rounds = vec![[Usage::default(); N]; count];
+        for round in &mut rounds {
+            for (usage, command) in round.iter_mut().zip(&mut commands) {
+                *usage = once(command)?;
+            }
         }
+        Ok(Rounds(rounds))
     }
-    Ok(best)
+
+    pub fn median(&self, figure: impl Fn([Usage; N]) -> f64) -> f64 {
+        let mut figures: Vec<_> = self.0.iter().copied().map(figure).collect();
+        figures.sort_by(f64::total_cmp);
+        figures[figures.len() / 2]
+    }
 }
 
 fn once(command: &mut Command) -> Result<Usage> {
