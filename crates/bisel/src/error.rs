@@ -2,11 +2,12 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::panic::Location;
 
 /// The most bytes that an excerpt shows on either side of the fault.
 const CONTEXT: usize = 100;
 
-/// Invalid or unsupported input, options that make no sense, or a failure to write.
+/// Invalid or unsupported input, misuse of a builder, options that make no sense, or a failure to write.
 #[derive(Debug)]
 pub struct Error(Box<Details>);
 
@@ -15,6 +16,7 @@ struct Details {
     message: String,
     function: Option<String>,
     excerpt: Option<Excerpt>,
+    caller: Option<&'static Location<'static>>,
 }
 
 /// A place in textual input. It displays as the line, with a mark beneath.
@@ -30,8 +32,31 @@ pub struct Excerpt {
 }
 
 impl Error {
+    #[cold]
     pub(crate) fn new(message: impl fmt::Display) -> Error {
-        Error(Box::new(Details { message: message.to_string(), function: None, excerpt: None }))
+        Error(Box::new(Details {
+            message: message.to_string(),
+            function: None,
+            excerpt: None,
+            caller: None,
+        }))
+    }
+
+    pub(crate) fn called_at(mut self, caller: &'static Location<'static>) -> Error {
+        self.0.caller = Some(caller);
+        self
+    }
+
+    /// Says what was being done.
+    pub(crate) fn within(mut self, context: impl fmt::Display) -> Error {
+        self.0.message = format!("{context}: {}", self.0.message);
+        self
+    }
+
+    /// The place in your source that misused a [`FunctionBuilder`](crate::FunctionBuilder).
+    /// The error displays it last, unless the format is `{:#}`.
+    pub fn caller(&self) -> Option<&'static Location<'static>> {
+        self.0.caller
     }
 
     pub(crate) fn in_function(mut self, function: Option<String>) -> Error {
@@ -65,7 +90,8 @@ impl fmt::Display for Error {
         if let Some(function) = self.function() {
             write!(f, "in function `{}`: ", printable(function))?;
         }
-        f.write_str(&printable(&self.0.message))
+        f.write_str(&printable(&self.0.message))?;
+        self.caller().filter(|_| !f.alternate()).map_or(Ok(()), |at| write!(f, " (called at {at})"))
     }
 }
 

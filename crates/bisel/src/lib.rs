@@ -1,4 +1,30 @@
-//! Bisel compiles LLVM IR to machine code, quickly, with no LLVM inside.
+//! Bisel compiles to machine code, quickly, with no LLVM inside.
+//!
+//! A language builds a [`Module`] function by function, and then writes it as an object or as
+//! assembly, or loads it into a [`Jit`]:
+//!
+//! ```
+//! use bisel::{Compiler, Jit, Linkage, Type};
+//!
+//! let compiler = Compiler::for_host()?;
+//! let mut module = compiler.module("example");
+//! let signature = module.signature(&[Type::I64], &[Type::I64]);
+//! let square = module.declare_function("square", signature, Linkage::Export)?;
+//!
+//! let mut f = module.build(square)?;
+//! let x = f.param(0);
+//! let product = f.mul(x, x);
+//! f.ret(&[product]);
+//! f.finish()?;
+//!
+//! // SAFETY: the module has no constructors, and the function has this type.
+//! let code = unsafe { Jit::new().load(module) }?;
+//! let square: extern "C" fn(i64) -> i64 = unsafe { code.function("square") }?;
+//! assert_eq!(square(12), 144);
+//! # Ok::<(), bisel::Error>(())
+//! ```
+//!
+//! LLVM IR, as bitcode or as text, goes through [`compile`]:
 //!
 //! ```
 //! let ir = b"define i32 @answer() { ret i32 42 }";
@@ -12,15 +38,30 @@
 //! # Ok::<(), bisel::Error>(())
 //! ```
 //!
-//! This crate and the `bisel` command are the stable interface. The `bisel-*` crates are internal.
+//! This crate, its C header and the `bisel` command are the stable interface. The `bisel-*` crates
+//! are internal.
 
+#![deny(missing_docs)]
+
+mod build;
 mod error;
+#[cfg(target_os = "linux")]
+mod jit;
 mod options;
 mod pipeline;
 mod target;
 mod timings;
+mod worker;
+mod write;
 
+pub use build::{
+    AtomicOp, BinaryOp, Block, CScalar, CType, Compiler, Condition, Contents, Conversion, Data,
+    DataKind, Function, FunctionBuilder, Linkage, Module, Results, Signature, SourceFile, Symbol,
+    Type, UnaryOp, Value, Variable,
+};
 pub use error::{Error, Excerpt};
+#[cfg(target_os = "linux")]
+pub use jit::{Jit, JitOptions, LoadedModule};
 pub use options::{FileType, Options, RelocationModel};
 pub use pipeline::compile;
 pub use timings::Timings;

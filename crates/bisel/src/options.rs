@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-/// What [`compile`](crate::compile) writes.
+/// What [`compile`](crate::compile) and [`Module::write`](crate::Module::write) write.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum FileType {

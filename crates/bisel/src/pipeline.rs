@@ -7,15 +7,16 @@ use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
-use bisel_emit::{Batch, Features, Output, SectionOptions, Source, Unit, link, to_bytes, to_text};
+use bisel_emit::Batch;
 use bisel_ir::{Function, Module};
 use bisel_llvm::Bodies;
-use bisel_target::legalize::Legalizer;
 use bisel_target::{Linking, Refusal};
 
 use crate::target::Target;
 use crate::timings::{Phase, Stopwatch};
-use crate::{Error, FileType, Options, Timings};
+use crate::worker::{Compiled, Worker};
+use crate::write::{assemble_module, write};
+use crate::{Error, Options, Timings};
 
 /// Fewer instructions than this do not pay for a thread.
 const WEIGHT_PER_THREAD: usize = 10_000;
@@ -26,13 +27,25 @@ const STACK_SIZE: usize = 8 << 20;
 ///
 /// Nothing is written unless the whole module has compiled.
 pub fn compile(input: &[u8], options: &Options, output: &mut dyn Write) -> Result<Timings, Error> {
+    compile_adjusted(input, options, |_| (), output)
+}
+
+pub(crate) fn compile_adjusted(
+    input: &[u8],
+    options: &Options,
+    adjust: fn(&mut Module),
+    output: &mut dyn Write,
+) -> Result<Timings, Error> {
     let mut watch = Stopwatch::start(options.time_passes);
     let (mut module, bodies) =
         bisel_llvm::read(input).map_err(|error| from_reader(error, input))?;
+    adjust(&mut module);
     let target = Target::choose(&module, options)?;
     let platform = target.backend.platform;
     let module_asm = assemble_module(&module, &target)?;
-    let linking = Linking::new(&module, platform, target.relocation_model);
+    let model = target.relocation_model;
+    let direct: Vec<_> = module.symbols.iter().map(|data| model.is_direct(data)).collect();
+    let linking = Linking { module: &module, platform, model, direct: &direct };
     watch.lap(Phase::Tables);
     let mut timings = watch.timings;
 
@@ -47,58 +60,13 @@ pub fn compile(input: &[u8], options: &Options, output: &mut dyn Write) -> Resul
         next,
         end,
     };
-    let (batches, described): (Vec<_>, Vec<_>) = job.run(&mut timings)?.into_iter().unzip();
+    let compiled = job.run(&mut timings)?;
 
-    let mut watch = Stopwatch::start(options.time_passes);
-    let mut functions = Output::merge(&batches, target.features(0)?);
-    let (described, is_listing) =
-        (described.into_iter().flatten().collect(), options.file_type == FileType::Assembly);
-    functions.debug = bisel_dwarf::write(&module, described, target.backend.platform, is_listing);
-    watch.lap(Phase::Describe);
-    let own = module_asm.iter().map(|(unit, _)| (None, unit));
-    let mut units = own.chain(Output::inline_units(&batches)).peekable();
-    if options.file_type == FileType::Object {
-        functions.units = link(&mut module, units).map_err(Error::new)?;
-    } else if units.peek().is_some() {
-        // In a listing the assembly speaks for itself, so the module must stay as it is.
-        functions.units = link(&mut module.clone(), units).map_err(Error::new)?;
-        functions.module_listing.extend(module_asm.iter().flat_map(|(_, text)| to_bytes(text)));
-    }
-    let sections = SectionOptions {
-        function_sections: options.function_sections,
-        data_sections: options.data_sections,
-    };
-    let written = match options.file_type {
-        FileType::Object => bisel_emit::elf::Object::new(&module, &functions, platform, sections)
-            .map_err(Error::new)?
-            .write_to(output),
-        FileType::Assembly => output.write_all(
-            &bisel_emit::asm::write(&module, &functions, platform, sections).map_err(Error::new)?,
-        ),
-    };
-    written.map_err(|error| Error::new(format!("cannot write the output: {error}")))?;
-    watch.lap(Phase::Write);
-    timings.add(&watch.timings);
+    timings.add(&write(module, module_asm, compiled, &target, options, output)?);
     Ok(timings)
 }
 
-/// The unit that the module's own assembly makes, and its text for a listing.
-fn assemble_module(module: &Module, target: &Target) -> Result<Option<(Unit, String)>, Error> {
-    if module.asm.is_empty() {
-        return Ok(None);
-    }
-    let (platform, text) = (target.backend.platform, &to_text(&module.asm));
-    // It runs wherever the functions do, so it may use no more than all of them have.
-    let named = (1..module.cpus.len() as u32).filter_map(|cpu| target.features(cpu).ok());
-    let features = named.fold(target.features(0)?, |common, own| Features(common.0 & own.0));
-    let source = Source { text, features, is_alternative: false, origin: None, is_naked: false };
-    let unit = (platform.syntax.assemble)(&source)
-        .map_err(|cause| Error::new(format!("in module assembly: {cause}")))?;
-    let listing = bisel_asm::inline::listing(text, platform, false, features);
-    Ok(Some((unit, (platform.feature_directives)(features) + "\t.text\n" + &listing)))
-}
-
-fn from_reader(error: bisel_llvm::Error, input: &[u8]) -> Error {
+pub(crate) fn from_reader(error: bisel_llvm::Error, input: &[u8]) -> Error {
     Error::new(error.message).in_function(error.function).at(input, error.span)
 }
 
@@ -116,7 +84,6 @@ struct Job<'a> {
 
 /// A worker's functions, or the number of the one that stopped it.
 type Outcome = Result<(Compiled, Timings), (usize, Error)>;
-type Compiled = (Batch, Vec<bisel_dwarf::Function>);
 
 impl Job<'_> {
     fn run(&self, timings: &mut Timings) -> Result<Vec<Compiled>, Error> {
@@ -157,32 +124,21 @@ impl Job<'_> {
 
     /// `share` is the weight that this worker can expect.
     fn work(&self, share: usize) -> Outcome {
-        let backend = self.target.backend;
-        let mut watch = Stopwatch::start(self.options.time_passes);
+        let Options { file_type, time_passes, .. } = *self.options;
+        let mut worker = Worker::new(self.target.backend, file_type, time_passes);
         let (mut decoder, mut function) = (self.bodies.decoder(self.module), Function::default());
-        let mut legalizer = Legalizer::new(backend);
-        let mut tier = (backend.fast_tier)(self.options.file_type == FileType::Assembly);
-        let (mut batch, mut described) = (Batch::with_room_for(share), Vec::new());
+        let mut compiled = Compiled { batch: Batch::with_room_for(share), described: Vec::new() };
         let mut compile = |index: usize| {
             decoder.decode(index, &mut function).map_err(|error| from_reader(error, self.input))?;
-            watch.lap(Phase::Bodies);
-            let features = self.features(index)?;
-            let legal = legalizer
-                .run(&function, features)
-                .map_err(|refusal| self.refused(index, refusal))?;
-            watch.lap(Phase::Legalize);
-            let code = tier
-                .compile(legal, features, &self.linking)
-                .map_err(|refusal| self.refused(index, refusal))?;
-            batch.add(index, legal, code, self.module, backend.platform);
-            described.extend(bisel_dwarf::Function::new(index, &function, legal, code));
-            watch.lap(Phase::Generate);
-            Ok(())
+            worker.watch.lap(Phase::Bodies);
+            worker
+                .compile(index, &function, self.features(index)?, &self.linking, &mut compiled)
+                .map_err(|refusal| self.refused(index, refusal))
         };
         loop {
             let index = self.next.fetch_add(1, Relaxed);
             if index >= self.end.load(Relaxed) {
-                return Ok(((batch, described), watch.timings));
+                return Ok((compiled, worker.watch.timings));
             }
             if let Err(error) = compile(index) {
                 self.end.fetch_min(index, Relaxed);
@@ -191,7 +147,7 @@ impl Job<'_> {
         }
     }
 
-    fn features(&self, index: usize) -> Result<Features, Error> {
+    fn features(&self, index: usize) -> Result<bisel_emit::Features, Error> {
         let info = self.module.function_info(self.bodies.symbol(index));
         self.target
             .features(info.cpu)

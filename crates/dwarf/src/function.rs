@@ -5,7 +5,7 @@ pub mod scopes;
 use bisel_emit::debug::{Point, Stay};
 use bisel_emit::{Code, Reg};
 use bisel_ir::Symbol;
-use bisel_ir::debug::{Binding, Id, Location, Nodes};
+use bisel_ir::debug::{Binding, Id, Location, Nodes, Rebase};
 
 #[derive(Debug)]
 pub struct Function {
@@ -61,8 +61,14 @@ impl Function {
         })
     }
 
-    pub(crate) fn move_nodes_to(&mut self, all: &mut Nodes) {
+    /// Afterwards the function has no nodes of its own.
+    pub fn move_nodes_to(&mut self, all: &mut Nodes) {
         let rebase = all.append(&std::mem::take(&mut self.nodes));
+        self.nodes.reset(Id::BEYOND);
+        self.rebase(rebase);
+    }
+
+    pub fn rebase(&mut self, rebase: Rebase) {
         self.subprogram = rebase.id(self.subprogram);
         self.rows.iter_mut().for_each(|row| row.1 = rebase.location(row.1));
         for Binding { variable, inlined_at, expression, .. } in &mut self.bindings {

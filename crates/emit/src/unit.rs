@@ -78,6 +78,10 @@ pub enum Definition {
 }
 
 impl Unit {
+    pub fn names_needed(&self) -> impl Iterator<Item = &[u8]> {
+        self.symbols.iter().filter(|it| it.definition.is_none()).map(|it| &it.name[..])
+    }
+
     /// Counts the first section's offsets from the start of the function, not of the unit.
     pub(crate) fn place(&mut self, start: Label, offset_of: impl Fn(Label) -> u64) {
         let start = offset_of(start);

@@ -32,7 +32,7 @@ pub fn new<T: Target>(listing: bool) -> Box<dyn Tier> {
 struct Compiler<T> {
     analysis: analysis::Analysis,
     buffers: lower::Buffers,
-    target: PhantomData<T>,
+    target: PhantomData<fn() -> T>,
 }
 
 impl<T: Target> Tier for Compiler<T> {

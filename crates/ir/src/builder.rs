@@ -62,6 +62,12 @@ impl<'f> Builder<'f> {
         builder
     }
 
+    /// Goes on where the last builder of this unfinished function stopped.
+    #[inline]
+    pub fn resume(function: &'f mut Function) -> Self {
+        Builder { current: function.filled.last().copied().unwrap_or(Builder::ENTRY), function }
+    }
+
     /// Changes the size or alignment of a slot.
     pub fn slot_mut(&mut self, slot: Slot) -> &mut SlotData {
         &mut self.function.slots[slot.index()]

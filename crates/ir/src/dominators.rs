@@ -48,6 +48,28 @@ impl Dominators {
         node(a).zip(node(b)).is_some_and(|(a, b)| b.enter.wrapping_sub(a.enter) < a.size)
     }
 
+    /// The range of numbers that the blocks which it dominates have, its own first; or unreachable.
+    #[inline]
+    pub(crate) fn subtree(&self, block: Block) -> Option<(u32, u32)> {
+        let node = self.nodes.get(self.number[block.index()] as usize)?;
+        Some((node.enter, node.enter + node.size))
+    }
+
+    /// The block must be reachable, here and below.
+    #[inline]
+    pub(crate) fn immediate(&self, block: Block) -> Block {
+        self.nodes[self.nodes[self.number[block.index()] as usize].idom as usize].block
+    }
+
+    /// One for each edge from a reachable block.
+    #[inline]
+    pub(crate) fn predecessors(&self, block: Block) -> impl Iterator<Item = Block> {
+        let first = self.nodes[self.number[block.index()] as usize].first_predecessor;
+        let link = |index: u32| self.predecessors.get(index as usize);
+        std::iter::successors(link(first), move |it| link(it.1))
+            .map(|it| self.nodes[it.0 as usize].block)
+    }
+
     fn node(&mut self, number: u32) -> &mut Node {
         &mut self.nodes[number as usize]
     }

@@ -24,6 +24,8 @@ pub enum BuildError {
     StrayIncoming { from: Block, param: Value },
     #[error("a phi has two different values for one predecessor")]
     ConflictingIncoming { from: Block, param: Value },
+    #[error("a value is used where its definition does not dominate the use")]
+    NotDominated { far_use: usize },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -64,6 +66,20 @@ impl Pending {
 
 impl Function {
     pub(crate) fn finish(&mut self) -> Result<(), BuildError> {
+        let has_params = self.check_blocks()?;
+        if self.pending.has_placeholders {
+            self.replace_placeholders();
+        }
+        if has_params || !self.pending.incoming.is_empty() {
+            self.fill_edge_args()?;
+        }
+        self.order_blocks();
+        self.count_uses();
+        Ok(())
+    }
+
+    /// Gives whether any block but the entry has parameters.
+    pub(crate) fn check_blocks(&self) -> Result<bool, BuildError> {
         let mut has_params = false;
         for (index, data) in self.blocks.iter().enumerate() {
             let block = Block(index as u32);
@@ -76,15 +92,7 @@ impl Function {
             }
             has_params |= index > 0 && data.params > 0;
         }
-        if self.pending.has_placeholders {
-            self.replace_placeholders();
-        }
-        if has_params || !self.pending.incoming.is_empty() {
-            self.fill_edge_args()?;
-        }
-        self.order_blocks();
-        self.count_uses();
-        Ok(())
+        Ok(has_params)
     }
 
     /// Placeholders that are never resolved, or only to each other, stay for the verifier to find.
@@ -106,7 +114,14 @@ impl Function {
                 self.constants[link.index()].words[0] = end.0;
             }
         }
-        let resolved = |value: Value| next(&self.constants, value).unwrap_or(value);
+        let constants = std::mem::take(&mut self.constants);
+        self.map_operands(|value| next(&constants, value).unwrap_or(value));
+        self.constants = constants;
+    }
+
+    /// The edges must have no arguments yet.
+    #[inline]
+    pub(crate) fn map_operands(&mut self, resolved: impl Fn(Value) -> Value) {
         for inst in &mut self.insts {
             for word in &mut inst.words[..inst.op.arity()] {
                 *word = resolved(Value(*word)).0;
@@ -118,7 +133,7 @@ impl Function {
         }
     }
 
-    fn fill_edge_args(&mut self) -> Result<(), BuildError> {
+    pub(crate) fn fill_edge_args(&mut self) -> Result<(), BuildError> {
         let Function { pending, blocks, edges, lists, constants, bytes, .. } = self;
         pending.incoming.sort_unstable_by_key(|entry| entry.from);
         pending.latest_edge.clear();
@@ -173,7 +188,7 @@ impl Function {
         Ok(())
     }
 
-    fn order_blocks(&mut self) {
+    pub(crate) fn order_blocks(&mut self) {
         let Function { pending, blocks, edges, filled, layout, .. } = self;
         for &next in filled.iter() {
             let frontier = blocks[next.index()].start;
@@ -197,7 +212,7 @@ impl Function {
         }
     }
 
-    fn count_uses(&mut self) {
+    pub(crate) fn count_uses(&mut self) {
         let mut counts = std::mem::take(&mut self.use_counts);
         let mut far_uses = std::mem::take(&mut self.pending.far_uses);
         let (total, has_placeholders) = (self.insts.len(), self.pending.has_placeholders);

@@ -41,6 +41,10 @@ impl BlockData {
         address_taken: false,
     };
 
+    pub fn is_started(&self) -> bool {
+        self.start != NOWHERE
+    }
+
     pub fn is_reachable(&self) -> bool {
         self.position != NOWHERE
     }
@@ -261,6 +265,23 @@ impl Function {
         let (params, rest) =
             self.abi_params[pooled.start as usize..].split_at(pooled.params as usize);
         Signature { params, results: &rest[..pooled.results as usize], info: pooled.info }
+    }
+
+    /// Moves the function to another module, given what each of its symbols is there.
+    pub fn map_symbols(&mut self, mut map: impl FnMut(Symbol) -> Symbol) {
+        let constants = self.constants.iter_mut().filter(|it| it.op == Op::SymbolAddr);
+        let thread_locals = self.insts.iter_mut().filter(|it| it.op == Op::TlsAddress);
+        for inst in constants.chain(thread_locals).filter(|it| it.symbol().as_import().is_none()) {
+            inst.words[0] = map(inst.symbol()).0;
+        }
+        let clauses = self.landings.iter_mut().flat_map(|landing| &mut landing.clauses);
+        let caught = clauses.flat_map(|clause| match clause {
+            Clause::Catch(descriptor) => std::slice::from_mut(descriptor),
+            Clause::Filter(allowed) => allowed,
+        });
+        let labels = self.labels.iter_mut().map(|label| &mut label.0);
+        let types = caught.chain(&mut self.selector_types).flatten();
+        types.chain(labels).chain([&mut self.symbol]).for_each(|symbol| *symbol = map(*symbol));
     }
 
     pub fn slots(&self) -> &[SlotData] {

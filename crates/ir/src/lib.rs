@@ -19,6 +19,7 @@ mod op;
 mod print;
 mod signature;
 mod types;
+mod variables;
 pub mod verify;
 
 pub use asm::{AsmArgument, AsmInput, AsmOperand, AsmOutput, AsmPlan, InlineAsm};
@@ -35,3 +36,4 @@ pub use module::{
 pub use op::{Domain, Op, Shape};
 pub use signature::{AbiParam, CallConv, CallInfo, Extension, Role, Signature, Tail};
 pub use types::Type;
+pub use variables::Variables;

@@ -7,6 +7,7 @@ mod dominance;
 mod types;
 
 pub use dominance::dominance;
+pub use types::{converts, in_domain};
 
 use crate::{Dominators, Function, Value};
 

@@ -21,7 +21,7 @@ impl Refusal {
 }
 
 /// Compiles legal functions, one after another, reusing its memory.
-pub trait Tier {
+pub trait Tier: Send {
     fn compile(
         &mut self,
         function: &Function,
@@ -44,6 +44,7 @@ pub struct Backend {
     /// Whether `byval` arguments, and those of over two words, go as the address of a copy.
     pub passes_by_reference: bool,
     pub vector_passing: fn(Type, Features) -> VectorPassing,
+    pub c: crate::c::Convention,
     pub va_list_size: u32,
     /// Whether a misaligned access costs about as much as an aligned one.
     pub fast_unaligned: bool,

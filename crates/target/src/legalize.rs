@@ -35,6 +35,7 @@ use bisel_ir::{
 };
 
 use crate::{Action, Backend, Frame, Refusal, VectorPassing};
+pub use runtime::is_runtime_routine;
 use table::Table;
 use values::Shape;
 

@@ -6,6 +6,7 @@
 
 mod abi;
 mod backend;
+pub mod c;
 mod description;
 mod direct;
 mod frame;

@@ -14,29 +14,25 @@ pub enum RelocationModel {
     Executable,
 }
 
+impl RelocationModel {
+    pub fn is_direct(self, data: &SymbolData) -> bool {
+        let may_be_null = !data.is_defined() && data.linkage == Linkage::Weak;
+        let is_ours = data.is_local()
+            || data.visibility == Visibility::Hidden
+            || (self == RelocationModel::Executable && data.dso_local && data.is_defined());
+        is_ours && !may_be_null && !matches!(data.kind, SymbolKind::Ifunc { .. })
+    }
+}
+
 pub struct Linking<'m> {
     pub module: &'m Module,
     pub platform: &'static Platform,
-    model: RelocationModel,
-    direct: Vec<bool>,
+    pub model: RelocationModel,
+    /// By symbol: the model's answer, kept apart because it is asked so often.
+    pub direct: &'m [bool],
 }
 
-impl<'m> Linking<'m> {
-    pub fn new(
-        module: &'m Module,
-        platform: &'static Platform,
-        model: RelocationModel,
-    ) -> Linking<'m> {
-        let is_direct = |data: &SymbolData| {
-            let may_be_null = !data.is_defined() && data.linkage == Linkage::Weak;
-            let is_ours = data.is_local()
-                || data.visibility == Visibility::Hidden
-                || (model == RelocationModel::Executable && data.dso_local && data.is_defined());
-            is_ours && !may_be_null && !matches!(data.kind, SymbolKind::Ifunc { .. })
-        };
-        Linking { module, platform, model, direct: module.symbols.iter().map(is_direct).collect() }
-    }
-
+impl Linking<'_> {
     /// Whether the symbol is at a fixed distance from the code. If not, its address is in the GOT.
     #[inline]
     pub fn is_direct(&self, symbol: Symbol) -> bool {

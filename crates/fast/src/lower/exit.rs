@@ -26,8 +26,11 @@ impl<T: Target> Lowering<'_, T> {
     /// The arguments are in place for an ordinary call through [`Target::CALLEE`].
     #[cold]
     pub(super) fn tail_call(&mut self, assignment: &Assignment) -> Result<(), Refusal> {
-        if assignment.params != self.out.own.params {
-            return Err(Refusal::new("`musttail` needs the parameters of its caller"));
+        let is_in_registers = assignment.stack_size == 0 && self.forwarded.is_empty();
+        if !is_in_registers && assignment.params != self.out.own.params {
+            return Err(Refusal::new(
+                "a tail call needs the parameters of its caller, or few enough for the registers",
+            ));
         }
         let code = &mut self.out.code;
         // Only now is nothing read from the incoming arguments any more.

@@ -7,6 +7,8 @@ pub struct Id(pub u32);
 
 impl Id {
     pub const NONE: Id = Id(0);
+    /// Where the nodes start of a body that has none, however many its module gets.
+    pub const BEYOND: Id = Id(u32::MAX);
 }
 
 /// The numbers are places in the store's pools.

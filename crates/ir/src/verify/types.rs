@@ -31,7 +31,8 @@ pub fn check(function: &Function) -> Result<(), Error> {
     Ok(())
 }
 
-fn in_domain(domain: Domain, ty: Type) -> bool {
+#[inline]
+pub fn in_domain(domain: Domain, ty: Type) -> bool {
     match domain {
         Domain::Int => ty.element().is_int(),
         Domain::Float => ty.element().is_float(),
@@ -97,7 +98,8 @@ fn operands_fit(function: &Function, inst: &Inst) -> bool {
     }
 }
 
-fn converts(op: Op, from: Type, to: Type) -> bool {
+/// Whether the conversion exists between these types. The domain of its result is checked apart.
+pub fn converts(op: Op, from: Type, to: Type) -> bool {
     if op == Op::Bitcast {
         return from.bits() == to.bits();
     }

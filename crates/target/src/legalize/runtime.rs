@@ -20,6 +20,18 @@ fn mode(ty: Type) -> Option<&'static str> {
     })
 }
 
+/// Whether compiled code might call a routine of this name without being told to.
+pub fn is_runtime_routine(name: &str) -> bool {
+    let is_math = |stem: &str| {
+        let mut ops = Op::ALL[Op::Fma as usize..=Op::Ldexp as usize].iter();
+        matches!(stem, "fmod" | "trunc") || ops.any(|op| op.name() == stem)
+    };
+    let stems = ["", "f", "l", "f128"].map(|suffix| name.strip_suffix(suffix));
+    name.starts_with("__")
+        || matches!(name, "memcpy" | "memmove" | "memset" | "_Unwind_Resume")
+        || stems.into_iter().flatten().any(is_math)
+}
+
 impl Rewriter<'_> {
     pub(super) fn runtime(&mut self, inst: Inst) -> Option<Value> {
         let (op, ty, source) = (inst.op, inst.ty(), inst.source_type());

@@ -1,6 +1,7 @@
 //! RISC-V 64 with the lp64d and lp64 ABIs: the description in `description`, and the Rust that goes with it.
 
 mod abi;
+mod c;
 mod externs;
 mod machine;
 mod platform;
@@ -24,6 +25,7 @@ pub static BACKEND: Backend = Backend {
     returns_in_registers: abi::returns_in_registers,
     passes_by_reference: true,
     vector_passing: abi::vector_passing,
+    c: c::CONVENTION,
     va_list_size: 8,
     fast_unaligned: false,
     fast_tier: bisel_fast::new::<Machine>,

@@ -1,6 +1,7 @@
 //! x86-64 with the System V ABI: the description in `description`, and the Rust that goes with it.
 
 mod abi;
+mod c;
 mod machine;
 mod platform;
 mod syntax;
@@ -24,6 +25,7 @@ pub static BACKEND: Backend = Backend {
     returns_in_registers: abi::returns_in_registers,
     passes_by_reference: false,
     vector_passing: abi::vector_passing,
+    c: c::CONVENTION,
     va_list_size: 24,
     fast_unaligned: true,
     fast_tier: bisel_fast::new::<Machine>,

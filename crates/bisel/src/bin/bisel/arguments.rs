@@ -143,9 +143,41 @@ impl Arguments {
     }
 }
 
+/// Compile a module into memory, and run its `main`
+#[derive(Parser)]
+#[command(name = "run")]
+pub struct Run {
+    /// Also load an object, IR or a shared library; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub load: Vec<PathBuf>,
+    /// List the functions in /tmp/perf-PID.map, for perf
+    #[arg(long)]
+    pub perf_map: bool,
+    /// Bitcode, text or an object, and then the program's arguments
+    #[arg(required = true, trailing_var_arg = true, value_names = ["FILE", "ARGS"], num_args = 1..)]
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
+    pub words: Vec<OsString>,
+}
+
+impl Run {
+    pub fn from_environment() -> Result<Run, clap::Error> {
+        let matches = with_commands().try_get_matches()?;
+        Run::from_arg_matches(matches.subcommand_matches("run").expect("`main` has seen the word"))
+    }
+}
+
+/// clap hands over the help as an error.
+pub fn help_or_error(error: clap::Error) -> Result<(), String> {
+    if error.use_stderr() {
+        return Err(error.to_string());
+    }
+    error.print().map_err(|error| format!("error: {error}"))
+}
+
 const AFTER_HELP: &str = "\
 Examples:
   bisel sqlite3.bc -o sqlite3.o
+  bisel run hello.ll
   make CC='bisel cc' CXX='bisel c++'
   bisel cargo test
 
@@ -166,6 +198,7 @@ fn with_commands() -> clap::Command {
         ("cargo", "Run cargo with Bisel as rustc's backend, in target/bisel"),
     ];
     Arguments::command()
+        .subcommand(Run::command())
         .subcommands(wrappers.map(wrapper))
         .subcommand(
             clap::Command::new("completions").about("Print completions for a shell").arg(shell),

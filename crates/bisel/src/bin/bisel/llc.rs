@@ -2,14 +2,23 @@
 
 use std::io::{self, Write};
 
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, help_or_error};
 use crate::files::{Input, Output};
 
 pub fn run() -> Result<(), String> {
     match Arguments::from_environment() {
         Ok(arguments) => compile(&arguments),
-        Err(help) if !help.use_stderr() => help.print().map_err(|error| format!("error: {error}")),
-        Err(error) => Err(error.to_string()),
+        Err(error) => help_or_error(error),
+    }
+}
+
+/// The message for a fault in the named input.
+pub fn describe(name: &str, error: &bisel::Error) -> String {
+    match error.excerpt() {
+        Some(excerpt) => {
+            format!("{name}:{}:{}: error: {error}\n{excerpt}", excerpt.line, excerpt.column)
+        }
+        None => format!("{name}: error: {error}"),
     }
 }
 
@@ -27,14 +36,8 @@ fn compile(arguments: &Arguments) -> Result<(), String> {
     let is_binary = options.file_type == bisel::FileType::Object;
     let mut output =
         Output::create(output_path.as_deref(), input_path, is_binary).map_err(cannot_write)?;
-    let timings = bisel::compile(&input, &options, output.writer()).map_err(|error| match error
-        .excerpt()
-    {
-        Some(excerpt) => {
-            format!("{name}:{}:{}: error: {error}\n{excerpt}", excerpt.line, excerpt.column)
-        }
-        None => format!("{name}: error: {error}"),
-    })?;
+    let timings = bisel::compile(&input, &options, output.writer())
+        .map_err(|error| describe(&name, &error))?;
     output.commit().map_err(cannot_write)?;
     if options.time_passes {
         write!(io::stderr(), "{timings}").map_err(|error| format!("error: {error}"))?;

@@ -8,6 +8,8 @@ mod cc;
 mod files;
 mod llc;
 mod response;
+#[cfg(target_os = "linux")]
+mod run;
 mod wrapper;
 
 use std::path::PathBuf;
@@ -25,6 +27,8 @@ fn main() -> ExitCode {
         (_, Some("cc")) => cc::run(rest.split_off(1), false),
         (_, Some("c++")) => cc::run(rest.split_off(1), true),
         (_, Some("cargo")) => cargo::run(rest.split_off(1)),
+        #[cfg(target_os = "linux")]
+        (_, Some("run")) => run::run().map_err(Into::into),
         (_, Some("completions")) => arguments::print_completions().map_err(Into::into),
         _ => llc::run().map_err(Into::into),
     };
