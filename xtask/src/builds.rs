@@ -13,12 +13,19 @@ const BITCODE_ONLY: &str =
     "-Clinker-plugin-lto -Cno-prepopulate-passes -Cpasses=name-anon-globals -Clinker=true";
 const HOST: &str = "x86_64-unknown-linux-gnu";
 
-fn row(name: &str, rounds: usize, mut commands: [Command; 3]) -> Result<()> {
-    commands[1].env("BISEL_STRICT", "1");
-    let rounds = Rounds::run(rounds, commands)?;
-    let [plain, ours] = [0, 1].map(|index| rounds.median(|round| round[index].cpu));
-    let [saved, most] =
-        [1, 2].map(|index| rounds.median(|round| 100.0 * (1.0 - round[index].cpu / round[0].cpu)));
+/// Each step of a build has rounds of its own, since close turns share more of the noise.
+fn row(name: &str, rounds: usize, steps: impl IntoIterator<Item = [Command; 3]>) -> Result<()> {
+    let mut totals = [0.0; 3];
+    for mut commands in steps {
+        commands[1].env("BISEL_STRICT", "1");
+        let rounds = Rounds::run(rounds, commands)?;
+        let plain = rounds.median(|round| round[0].cpu);
+        for (index, total) in totals.iter_mut().enumerate() {
+            *total += plain * rounds.median(|round| round[index].cpu / round[0].cpu);
+        }
+    }
+    let [plain, ours, ceiling] = totals;
+    let [saved, most] = [ours, ceiling].map(|time| 100.0 * (1.0 - time / plain));
     println!(
         "| {name} | {plain:.2} s | {ours:.2} s | {saved:.0}% | {most:.0}% | {:.2} |",
         saved / most
@@ -42,11 +49,14 @@ pub fn run() -> Result<()> {
         let (files, defines) = (program.files()?, program.defines.join(" "));
         let compilers =
             ["clang-22", "\"$0\" cc", "clang-22 -emit-llvm -Xclang -no-emit-llvm-uselists"];
-        let mut commands = compilers.map(|it| {
-            shell(&format!("for file; do {it} -O0 -g {defines} -c \"$file\" -o file.o; done"))
-        });
-        commands.iter_mut().for_each(|command| _ = command.args(&files));
-        row(program.name, 11, commands)?;
+        let step = |file| {
+            compilers.map(|it| {
+                let mut command = shell(&format!("exec {it} -O0 -g {defines} -c \"$1\" -o file.o"));
+                command.arg(file);
+                command
+            })
+        };
+        row(program.name, 11, files.iter().map(step))?;
     }
 
     execute(Command::new("cp").arg("-R").arg(root().join("xtask/programs/crates/.")).arg(&folder))?;
@@ -56,7 +66,7 @@ pub fn run() -> Result<()> {
     let build = |(name, cargo)| {
         shell(&format!("rm -rf {name}; {cargo} build -q --target {HOST} --target-dir {name}"))
     };
-    row("Rust", 5, builds.map(build))?;
+    row("Rust", 5, [builds.map(build)])?;
     let [plain, ours] =
         ["plain", "ours/bisel"].map(|name| shell(&format!("{name}/{HOST}/debug/crates")).output());
     match (plain?, ours?) {

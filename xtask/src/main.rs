@@ -14,6 +14,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 const USAGE: &str = "usage: cargo xtask test [ARGS]   install the tools that the tests need, and run `cargo test`
        cargo xtask bench         measure Bisel beside llc, and print the tables of docs/performance.md
        cargo xtask builds        measure whole builds beside clang and cargo, for the same page
+       cargo xtask embedding     measure the builder and the JIT beside Cranelift and LLVM, likewise
        cargo xtask dist          build a release archive in target/dist
        cargo xtask installs      check that each way to install gives a command that works
        cargo xtask includes      fetch the benchmark's programs, and print the flags for their headers";
@@ -26,6 +27,15 @@ fn main() -> ExitCode {
         }
         Some((task, [])) if task == "bench" => tools::install().and_then(|()| bench::run()),
         Some((task, [])) if task == "builds" => tools::install().and_then(|()| builds::run()),
+        Some((task, [])) if task == "embedding" => tools::install().and_then(|()| {
+            let project = [
+                "--manifest-path",
+                "benches/embedding/Cargo.toml",
+                "--target-dir",
+                "target/projects",
+            ];
+            run(cargo().args(["run", "--quiet", "--release"]).args(project))
+        }),
         Some((task, [])) if task == "dist" => {
             dist::archive().map(|path| println!("{}", path.display()))
         }

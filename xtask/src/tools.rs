@@ -3,10 +3,10 @@
 use std::env;
 use std::process::Command;
 
-use crate::{Result, run};
+use crate::{Result, root, run};
 
 /// Each Debian package, and a command that shows that it is there.
-const PACKAGES: [(&str, &str); 14] = [
+const PACKAGES: [(&str, &str); 15] = [
     ("clang-22", "clang-22"),
     ("clang-tidy-22", "clang-tidy-22"),
     ("lld-22", "ld.lld-22"),
@@ -21,6 +21,7 @@ const PACKAGES: [(&str, &str); 14] = [
     ("cmake", "cmake"),
     ("ccache", "ccache"),
     ("shellcheck", "shellcheck"),
+    ("python3-pip", "pip3"),
 ];
 
 fn is_installed(command: &str) -> bool {
@@ -29,6 +30,18 @@ fn is_installed(command: &str) -> bool {
 }
 
 pub fn install() -> Result<()> {
+    install_packages()?;
+    // Debian has no Zig, and its makers publish it on PyPI.
+    let zig = root().join("target/zig");
+    if !zig.join("ziglang/zig").exists() {
+        run(Command::new("pip3")
+            .args(["install", "--quiet", "--upgrade", "ziglang==0.15.2", "--target"])
+            .arg(zig))?;
+    }
+    Ok(())
+}
+
+fn install_packages() -> Result<()> {
     let missing: Vec<&str> = PACKAGES
         .iter()
         .filter(|(_, command)| !is_installed(command))

@@ -241,3 +241,18 @@ fn the_readme_example_runs_on_the_host() {
     let printed = support::run(&mut std::process::Command::new(folder.path("primes")));
     assert_eq!(printed, "2 3 5 7 11 13 17 19 23 29 31 37 41 43 47 (compiled by Bisel)\n");
 }
+
+#[test]
+fn help_and_completions_name_the_commands() {
+    for arguments in [
+        &["--help"][..],
+        &["completions", "bash"],
+        &["completions", "zsh"],
+        &["completions", "fish"],
+    ] {
+        let text = support::run(support::bisel().args(arguments));
+        for word in ["run", "cargo", "c++", "mtriple"] {
+            assert!(text.contains(word), "no `{word}` from {arguments:?}");
+        }
+    }
+}

@@ -1,5 +1,5 @@
-//! Compiles, links and runs each program in `programs`, on every target. A program checks itself,
-//! and exits with the number of the check that failed.
+//! Compiles, links and runs each program in `programs`, on every target, and in memory on this one.
+//! A program checks itself, and exits with the number of the check that failed.
 //!
 //! A `NAME.peer.c` or `NAME.peer.cpp` is compiled by GCC and linked in. A comment `targets: …` near
 //! the top limits a program to those targets.
@@ -84,6 +84,21 @@ fn check(program: &Path, peer: Option<PathBuf>, target: &Target, variant: &Varia
         target.front_end(program, &ir, variant.front_end);
     }
     target.compile(support::bisel(), &ir, &code, variant.flags);
+    if target.name == std::env::consts::ARCH && variant.name == PLAIN.name {
+        run_in_memory(&ir, peer.as_deref(), target, folder.path());
+    }
     target.link(&[code].into_iter().chain(peer).collect::<Vec<_>>(), &executable);
     target.execute(&executable);
+}
+
+fn run_in_memory(ir: &Path, peer: Option<&Path>, target: &Target, folder: &Path) {
+    let (mut bisel, object) = (support::bisel(), folder.join("peer.o"));
+    bisel.arg("run");
+    if let Some(peer) = peer {
+        support::run(
+            target.gnu("gcc").args(["-w", "-O1", "-fPIC", "-c", "-o"]).args([&object, peer]),
+        );
+        bisel.arg("--load").arg(object);
+    }
+    support::run(bisel.arg(ir));
 }

@@ -9,6 +9,8 @@ mod fill;
 mod relocations;
 mod sections;
 mod symbols;
+#[cfg(test)]
+mod tests;
 
 use std::fmt::Display;
 use std::ops::Range;

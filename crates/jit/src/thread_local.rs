@@ -75,11 +75,8 @@ static KEY: LazyLock<libc::pthread_key_t> = LazyLock::new(|| {
     }
     let mut key = 0;
     // SAFETY: the pointer is to a local.
-    assert_eq!(
-        unsafe { libc::pthread_key_create(&mut key, Some(free)) },
-        0,
-        "no thread key is left"
-    );
+    let status = unsafe { libc::pthread_key_create(&mut key, Some(free)) };
+    assert_eq!(status, 0, "no thread key is left");
     key
 });
 

@@ -14,6 +14,7 @@ mod call;
 mod constant;
 mod control;
 mod debug;
+mod forward;
 mod intrinsic;
 mod masked;
 mod memory;
@@ -67,6 +68,7 @@ pub struct Scratch {
     pub types: Types,
     pub constants: Constants,
     dominators: Dominators,
+    forwarding: forward::Forwarding,
     /// By label.
     blocks: Vec<Block>,
     leaves: Vec<Value>,
@@ -139,6 +141,7 @@ impl<'a> Lower<'a> {
         scratch.leaves.clear();
         scratch.hoisted.clear();
         scratch.abi.clear();
+        scratch.forwarding.reset(module.unit.is_none());
 
         let ty = tables.globals[definition.global as usize].ty;
         let (result, variadic) = tables.types.signature(ty)?;

@@ -10,7 +10,6 @@ mod graph;
 mod intrinsics;
 mod operations;
 mod programs;
-mod random;
 mod signatures;
 mod suite;
 mod types;

@@ -1,8 +1,8 @@
 //! Random signatures, called from our code into `llc`'s and the other way round. The callee records
 //! each scalar or vector that it receives, and the caller each that it gets back.
 
-use crate::random::Random;
 use crate::suite::{CASE_PARAMS, Suite, out_at};
+use crate::support::random::Random;
 use crate::support::{Target, can_run};
 use crate::types::{BFLOAT, Domain, Type, float, floats, int};
 

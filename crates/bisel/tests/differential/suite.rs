@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::Path;
 
-use crate::random::Random;
+use crate::support::random::Random;
 use crate::support::{self, Target};
 use crate::types::{Domain, Type};
 

@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each test uses its own part")]
 
 pub mod project;
+pub mod random;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -34,6 +35,11 @@ pub fn bisel() -> Command {
 /// One of LLVM's tools, in the version that serves as the oracle.
 pub fn llvm(tool: &str) -> Command {
     Command::new(format!("{tool}-22"))
+}
+
+/// `cargo xtask test` puts it there.
+pub fn zig() -> Command {
+    Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/zig/ziglang/zig"))
 }
 
 /// Gives the standard output of a command that must succeed and warn of nothing.

@@ -168,7 +168,10 @@ impl Lower<'_> {
         let (address, flags) = (self.expect(address, TypeId::PTR)?, self.flags(ty, access));
         match self.ir(ty) {
             Type::VOID => self.load_aggregate(ty, address, flags),
-            ir => Ok(Val { ty, value: self.builder.load(ir, address, flags) }),
+            ir => Ok(Val {
+                ty,
+                value: self.scratch.forwarding.load(&mut self.builder, ir, address, flags),
+            }),
         }
     }
 
@@ -185,7 +188,7 @@ impl Lower<'_> {
         let (address, flags) = (self.expect(address, TypeId::PTR)?, self.flags(value.ty, access));
         match self.ir(value.ty) {
             Type::VOID => return self.store_aggregate(value, address, flags),
-            ir => self.builder.store(ir, value.value, address, flags),
+            ir => self.scratch.forwarding.store(&mut self.builder, ir, value.value, address, flags),
         }
         Ok(())
     }
