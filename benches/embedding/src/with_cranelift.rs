@@ -2,7 +2,7 @@
 
 use cranelift_codegen::Context;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{AbiParam, InstBuilder, MemFlags, Value, types::I64};
+use cranelift_codegen::ir::{AbiParam, InstBuilder, MemFlagsData, Value, types::I64};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Linkage, Module, default_libcall_names};
@@ -34,7 +34,7 @@ impl Cranelift {
         f.switch_to_block(entry);
         let blocks: Vec<_> = (0..function.blocks).map(|_| f.create_block()).collect();
         let variables: Vec<_> = (0..function.variables).map(|_| f.declare_var(I64)).collect();
-        let (memory, flags) = (f.block_params(entry)[2], MemFlags::trusted());
+        let (memory, flags) = (f.block_params(entry)[2], MemFlagsData::trusted());
         let mut values = vec![Value::from_u32(0); function.steps.len()];
         // A block that no later jump reaches is sealed at once, as Cranelift recommends.
         let mut last_jump = vec![0; function.blocks];
@@ -94,7 +94,7 @@ impl Cranelift {
                 Step::Return(value) => _ = f.ins().return_(&[values[value]]),
             }
         }
-        f.finalize();
+        f.finalize(self.module.target_config());
     }
 }
 

@@ -21,7 +21,7 @@ pub struct JitOptions {
     pub process_symbols: bool,
     /// Lets exceptions, panics and backtraces pass through the code. On by default.
     pub unwinding: bool,
-    /// Shows the code to gdb, which costs a copy of each module. Off by default.
+    /// Shows the code to gdb, which costs a copy of each module and whole pages for its code. Off by default.
     pub debugger: bool,
     /// Appends each function to `/tmp/perf-PID.map`, where `perf` looks. Off by default.
     pub perf_map: bool,

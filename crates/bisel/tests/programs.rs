@@ -2,7 +2,8 @@
 //! A program checks itself, and exits with the number of the check that failed.
 //!
 //! A `NAME.peer.c` or `NAME.peer.cpp` is compiled by GCC and linked in. A comment `targets: …` near
-//! the top limits a program to those targets.
+//! the top limits a program to those targets, and one that says `needs an executable` keeps it from
+//! running in memory.
 
 mod support;
 
@@ -84,7 +85,8 @@ fn check(program: &Path, peer: Option<PathBuf>, target: &Target, variant: &Varia
         target.front_end(program, &ir, variant.front_end);
     }
     target.compile(support::bisel(), &ir, &code, variant.flags);
-    if target.name == std::env::consts::ARCH && variant.name == PLAIN.name {
+    let is_loadable = !std::fs::read_to_string(program).unwrap().contains("needs an executable");
+    if is_loadable && target.name == std::env::consts::ARCH && variant.name == PLAIN.name {
         run_in_memory(&ir, peer.as_deref(), target, folder.path());
     }
     target.link(&[code].into_iter().chain(peer).collect::<Vec<_>>(), &executable);
@@ -96,7 +98,10 @@ fn run_in_memory(ir: &Path, peer: Option<&Path>, target: &Target, folder: &Path)
     bisel.arg("run");
     if let Some(peer) = peer {
         support::run(
-            target.gnu("gcc").args(["-w", "-O1", "-fPIC", "-c", "-o"]).args([&object, peer]),
+            target
+                .gnu("gcc")
+                .args(["-w", "-Wno-psabi", "-O1", "-fPIC", "-c", "-o"])
+                .args([&object, peer]),
         );
         bisel.arg("--load").arg(object);
     }

@@ -80,7 +80,8 @@ static void arithmetic(void) {
     bisel_value root = bisel_unary(m, BISEL_FSQRT, square);
     CHECK(give(bisel_convert(m, BISEL_FP_TO_SI, BISEL_I64, root), 4) == 5);
 
-    bisel_value pair = bisel_insert_lane(m, bisel_splat(m, begin(), 2), 1, number(7));
+    bisel_value pair = bisel_splat(m, begin(), 2);
+    pair = bisel_insert_lane(m, pair, 1, number(7));
     bisel_type type = bisel_type_of(m, pair);
     CHECK(type == BISEL_VECTOR(BISEL_I64, 2));
     const int64_t numbers[2] = {100, 200};

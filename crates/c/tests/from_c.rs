@@ -40,7 +40,7 @@ fn cpp_with_the_shared_library() {
 
 /// The names that an opening parenthesis follows.
 fn functions_in(text: &str) -> BTreeSet<&str> {
-    let before = text.split('(').filter_map(|part| part.rsplit([' ', '*', '(', '!', ')']).next());
+    let before = text.split('(').filter_map(|part| part.rsplit([' ', '*', '{', '!', ')']).next());
     before.filter(|name| name.starts_with("bisel_") && !name.contains('\n')).collect()
 }
 

@@ -43,6 +43,10 @@ impl Image {
         let bases = plan.bases(memory.addresses(), source);
         // SAFETY: nothing else knows of the memory yet.
         plan.fill(&bases, unsafe { memory.bytes() })?;
+        if settings.debugger {
+            // SAFETY: likewise.
+            unsafe { memory.make_code_private() }?;
+        }
         publish_code(bases.address(CODE), plan.extents[0].size);
         if settings.perf_map {
             profiler::record(plan, &bases)?;

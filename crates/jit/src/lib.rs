@@ -98,7 +98,9 @@ impl Loader {
         let mut search = Search { state: &mut state, needed: Vec::new() };
         let plan = Plan::new(objects, arch, &mut search)?;
         let needed = search.needed;
-        let memory = state.arena.allocate(plan.extents);
+        let [code, constants, variables] = plan.extents;
+        let code = if self.settings.debugger { code.in_whole_pages() } else { code };
+        let memory = state.arena.allocate([code, constants, variables]);
         drop(state);
         let image = Arc::new(Image::new(&plan, memory?, needed, self.settings)?);
         // SAFETY: left to the caller. No lock is held, so the code may use this loader.

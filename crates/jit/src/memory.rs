@@ -37,6 +37,12 @@ pub struct Extent {
 }
 
 impl Extent {
+    pub fn in_whole_pages(self) -> Extent {
+        // SAFETY: `sysconf` has no preconditions.
+        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        Extent { size: self.size.next_multiple_of(page), align: self.align.max(page) }
+    }
+
     /// With room to align it.
     fn padded(self) -> usize {
         self.size.next_multiple_of(GRANULE) + self.align.saturating_sub(GRANULE)
@@ -53,6 +59,18 @@ struct Mapping {
 unsafe fn map(at: usize, size: usize, protection: i32, flags: i32, file: i32) -> io::Result<usize> {
     // SAFETY: left to the caller.
     checked(unsafe { libc::mmap(at as _, size, protection, flags | MAP_NORESERVE, file, 0) })
+}
+
+/// # Safety
+/// Nothing may need the rights that the memory loses.
+unsafe fn protect(start: usize, size: usize, protection: i32) -> io::Result<()> {
+    // SAFETY: left to the caller.
+    let status = unsafe { libc::mprotect(start as _, size, protection) };
+    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+fn cannot_map(error: io::Error) -> Error {
+    Error(format!("cannot map memory for the code: {error}"))
 }
 
 fn checked(address: *mut libc::c_void) -> io::Result<usize> {
@@ -93,11 +111,8 @@ impl Chunk {
                 // An old size of zero asks for a second view.
                 let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
                 checked(libc::mremap(writable.start as _, 0, shared, flags, visible.start))?;
-                if libc::mprotect(visible.start as _, shared, PROT_READ) != 0
-                    || libc::mprotect(visible.start as _, sizes[0], PROT_READ | PROT_EXEC) != 0
-                {
-                    return Err(io::Error::last_os_error());
-                }
+                protect(visible.start, shared, PROT_READ)?;
+                protect(visible.start, sizes[0], PROT_READ | PROT_EXEC)?;
                 writable
             } else {
                 let file = match libc::memfd_create(c"bisel".as_ptr(), libc::MFD_CLOEXEC) {
@@ -114,7 +129,9 @@ impl Chunk {
             libc::madvise(starts[VARIABLES] as _, sizes[VARIABLES], libc::MADV_NOHUGEPAGE);
             writable
         };
-        let free = std::array::from_fn(|pool| Ranges::new(starts[pool], sizes[pool]));
+        // libgcc cannot unwind a function at a multiple of 4 GiB, as the start of a chunk may be.
+        let free =
+            std::array::from_fn(|pool| Ranges::new(starts[pool] + GRANULE, sizes[pool] - GRANULE));
         Ok(Chunk { visible, writable, free: Mutex::new(free), forks })
     }
 
@@ -165,11 +182,11 @@ impl Arena {
         if let Some(allocation) = chunks.find_map(|chunk| chunk.allocate(extents)) {
             return Ok(allocation);
         }
-        let sizes =
-            extents.map(|extent| extent.padded().next_multiple_of(LARGE_PAGE).max(POOL_SIZE));
+        let sizes = extents
+            .map(|extent| (GRANULE + extent.padded()).next_multiple_of(LARGE_PAGE).max(POOL_SIZE));
         let chunk = Chunk::new(sizes, self.prefers_anonymous)
             .or_else(|_| Chunk::new(sizes, !self.prefers_anonymous))
-            .map_err(|error| Error(format!("cannot map memory for the code: {error}")))?;
+            .map_err(cannot_map)?;
         let chunk = self.latest.insert(Arc::new(chunk));
         self.chunks.retain(|chunk| chunk.upgrade().is_some_and(|chunk| chunk.is_ours_alone()));
         self.chunks.push(Arc::downgrade(chunk));
@@ -188,6 +205,25 @@ pub struct Allocation {
 impl Allocation {
     pub fn addresses(&self) -> [usize; POOLS] {
         std::array::from_fn(|it| self.starts[it].next_multiple_of(self.extents[it].align.max(1)))
+    }
+
+    /// Replaces the shared view of the code, in which no debugger can set a breakpoint, with a copy.
+    /// The code must have [whole pages](Extent::in_whole_pages), as must all code of this arena.
+    ///
+    /// # Safety
+    /// Nothing may use the code yet.
+    pub unsafe fn make_code_private(&self) -> Result<(), Error> {
+        let (start, size) = (self.addresses()[0], self.extents[0].size);
+        if size == 0 {
+            return Ok(());
+        }
+        // SAFETY: left to the caller; the pages are this allocation's alone.
+        unsafe {
+            map(start, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1)
+                .map_err(cannot_map)?;
+            (start as *mut u8).copy_from_nonoverlapping(self.chunk.for_writing(0, start), size);
+            protect(start, size, PROT_READ | PROT_EXEC).map_err(cannot_map)
+        }
     }
 
     /// # Safety

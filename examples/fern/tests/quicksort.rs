@@ -69,7 +69,7 @@ fn gdb_stops_in_the_program_and_in_its_builtins() {
         "#0  fern_field",
         "fern.describe () at quicksort.fern:30",
         "fern.main",
-        "fern::run",
+        "src/main.rs",
     ];
     expected.iter().fold(&printed[..], |rest, text| match rest.split_once(text) {
         Some((_, after)) => after,

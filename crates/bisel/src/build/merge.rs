@@ -36,6 +36,8 @@ struct Merger<'a> {
     decoders: Vec<Decoder<'a>>,
     /// Each global name of the libraries, and its best definition if there is one.
     globals: FxHashMap<&'a [u8], Option<Origin>>,
+    /// Their local names, which only assembly can ask for.
+    statics: FxHashMap<&'a [u8], Origin>,
     /// The names of local copies, which need to differ for assembly's sake.
     local_names: FxHashSet<Vec<u8>>,
     copies: FxHashMap<Origin, Symbol>,
@@ -76,8 +78,14 @@ impl<'a> Library<'a> {
 impl<'a> Merger<'a> {
     fn new(module: &'a mut Module, libraries: &'a [Library<'a>]) -> Merger<'a> {
         let mut globals = FxHashMap::<_, Option<Origin>>::default();
+        let mut statics = FxHashMap::default();
         let is_strong = |data: &SymbolData| data.linkage == ir::Linkage::External;
         for (index, library) in libraries.iter().enumerate() {
+            let locals =
+                library.module.symbols().filter(|(_, data)| data.linkage == ir::Linkage::Internal);
+            statics.extend(
+                locals.map(|(symbol, data)| (library.module.name(data.name), (index, symbol))),
+            );
             for (symbol, data) in library.module.symbols().filter(|(_, data)| !data.is_local()) {
                 let best = globals.entry(library.module.name(data.name)).or_default();
                 let beats = |(old, symbol): Origin| {
@@ -93,6 +101,7 @@ impl<'a> Merger<'a> {
             libraries,
             decoders: libraries.iter().map(|it| it.bodies.decoder(&it.module)).collect(),
             globals,
+            statics,
             local_names: FxHashSet::default(),
             copies: FxHashMap::default(),
             queue: VecDeque::new(),
@@ -114,7 +123,9 @@ impl<'a> Merger<'a> {
         loop {
             let mentioned = assembly.iter().flat_map(|(unit, _)| unit.names_needed());
             let names = self.module.compiled.batch.names_needed().chain(mentioned);
-            let offered: Vec<_> = names.filter_map(|name| *self.globals.get(name)?).collect();
+            let offer =
+                |name: &[u8]| *self.globals.get(name).unwrap_or(&self.statics.get(name).copied());
+            let offered: Vec<_> = names.filter_map(offer).collect();
             for origin in offered {
                 // Under another spelling, a local does not stand in the way.
                 if self.declared_as(origin).is_none_or(|linkage| linkage != Linkage::Local) {

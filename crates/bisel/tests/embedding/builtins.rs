@@ -32,16 +32,14 @@ fn program(mut module: Module) -> Module {
     module
 }
 
-fn check(mode: &str, targets: &[crate::Target]) {
+fn check(mode: &[&str], targets: &[crate::Target]) {
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name);
     std::fs::write(path("driver.c"), DRIVER).unwrap();
     for target in targets {
         let mut zig = zig();
         zig.current_dir(&folder).env("ZIG_GLOBAL_CACHE_DIR", path("cache"));
-        zig.args([
-            "build-obj",
-            mode,
+        zig.arg("build-obj").args(mode).args([
             "-fPIC",
             "-fllvm",
             "-fno-stack-check",
@@ -83,10 +81,15 @@ fn check(mode: &str, targets: &[crate::Target]) {
 
 #[test]
 fn zig_for_debugging() {
-    check("-ODebug", &[X86_64]);
+    check(&["-ODebug"], &[X86_64]);
 }
 
 #[test]
 fn zig_for_release_on_each_target() {
-    check("-OReleaseFast", &TARGETS);
+    check(&["-OReleaseFast"], &TARGETS);
+}
+
+#[test]
+fn zig_without_debug_information() {
+    check(&["-OReleaseSafe", "-fstrip"], &[X86_64]);
 }

@@ -38,7 +38,7 @@ fn faults_are_named() {
     for (arguments, words) in [
         ("main.bc", "main.bc: error: nothing defines `exercise`"),
         ("--load library.o main.bc", "compile the object with -fPIC"),
-        ("--load bad.ll main.bc", "bad.ll:2:1: error: "),
+        ("--load bad.ll main.bc", "bad.ll:1:7: error: "),
         ("empty.ll", "does not export `main`"),
         ("absent.ll", "absent.ll: error: cannot read it"),
         ("--load libabsent.so.1 main.bc", "libabsent.so.1: cannot open"),

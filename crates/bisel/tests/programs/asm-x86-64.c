@@ -1,5 +1,6 @@
 // targets: x86_64
 // The constraints, modifiers and instructions that x86-64's inline assembly commonly has.
+// It needs an executable, whose thread-local variables are next to the thread pointer.
 #include <stdint.h>
 #include <string.h>
 #include <unistd.h>

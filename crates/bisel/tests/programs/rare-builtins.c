@@ -1,4 +1,5 @@
 // Checks the intrinsics that take floats apart, and those that read the machine's state.
+// It needs an executable, whose thread-local variables are next to the thread pointer.
 #include <math.h>
 #include <stdint.h>
 

@@ -5,7 +5,7 @@ use std::process::Command;
 use super::*;
 
 /// Far from the host, as `host.cpp` has them too.
-const ADDRESSES: [usize; POOLS] = [0x10_0000_0000, 0x10_0010_0000, 0x10_0020_0000];
+const ADDRESSES: [usize; POOLS] = [0x10_1000_0000, 0x10_1010_0000, 0x10_1020_0000];
 const POOL_SIZE: usize = 0x10_0000;
 
 /// The host's symbols, as `nm` lists them.

@@ -65,7 +65,9 @@ pub fn read(
                     current = map.get(Operands(operands).next()?);
                     continue;
                 }
-                (Entry::Record(INTEGER, &[number]), Ok(_)) => Ok(Form::Bits(signed(number))),
+                (Entry::Record(INTEGER, &[number]), Ok(ty)) => {
+                    Ok(integer(signed(number), types[*ty].kind, pool))
+                }
                 (Entry::Record(code, operands), Ok(ty)) => {
                     form(code, Operands(operands), *ty, map, types, pool)
                 }
@@ -79,6 +81,17 @@ pub fn read(
                 pool.push(TypeId::VOID, form)
             }
         };
+    }
+}
+
+/// Only Zig writes this record for a type of over 64 bits, and means the word to be unsigned.
+#[inline]
+fn integer(word: i64, kind: Kind, pool: &mut Constants) -> Form {
+    match kind {
+        Kind::Number(ty) if word < 0 && ty.is_int() && ty.bits() > 64 => pool.add_bytes(
+            word.to_le_bytes().into_iter().chain(std::iter::repeat(0)).take(ty.bytes() as usize),
+        ),
+        _ => Form::Bits(word),
     }
 }
 

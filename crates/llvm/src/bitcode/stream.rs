@@ -13,9 +13,16 @@ const ENTER_BLOCK: u64 = 1;
 const DEFINE_ABBREVIATION: u64 = 2;
 const UNABBREVIATED: u64 = 3;
 
-/// The abbreviations that every block of a kind starts with, by the block's id.
+/// The abbreviations that every later block of a kind starts with, by the block's id.
 #[derive(Debug, Default)]
-pub struct BlockInfo([Vec<Abbreviation>; 32]);
+pub struct BlockInfo([Shared; 32]);
+
+#[derive(Debug, Default)]
+struct Shared {
+    abbreviations: Vec<Abbreviation>,
+    /// Where each was defined. Zig writes the module's metadata first, and that is read last.
+    positions: Vec<u64>,
+}
 
 impl BlockInfo {
     pub fn read(&mut self, extent: Extent, buffer: &mut Buffer) -> Res<()> {
@@ -29,7 +36,8 @@ impl BlockInfo {
                 DEFINE_ABBREVIATION => {
                     let abbreviation = Abbreviation::parse(&mut block.bits)?;
                     if let Some(list) = target.and_then(|id: u64| self.0.get_mut(id as usize)) {
-                        list.push(abbreviation);
+                        list.abbreviations.push(abbreviation);
+                        list.positions.push(block.bits.position);
                     }
                 }
                 id => {
@@ -63,7 +71,9 @@ impl<'a> Extent<'a> {
 
     #[inline]
     pub fn open(self, info: &'a BlockInfo) -> Block<'a> {
-        let shared = info.0.get(self.id as usize).map_or(&[][..], Vec::as_slice);
+        let shared = info.0.get(self.id as usize).map_or(&[][..], |all| {
+            &all.abbreviations[..all.positions.partition_point(|&at| at <= self.bits.position)]
+        });
         Block { shared, ..self.open_plain() }
     }
 
