@@ -39,6 +39,12 @@ pub fn archive() -> Result<PathBuf> {
         fs::create_dir_all(path.parent().unwrap_or(&folder))?;
         run(Command::new(&bisel).args(["completions", shell]).stdout(File::create(path)?))?;
     }
+    run(cargo().args(["build", "--release", "--package", "bisel-c", "--target-dir", "target"]))?;
+    let libraries = empty_folder(folder.join("lib"))?;
+    for library in ["libbisel_c.a", "libbisel_c.so"] {
+        fs::copy(bisel.with_file_name(library), libraries.join(library))?;
+    }
+    run(Command::new("cp").args(["-R", "crates/c/include"]).arg(&folder).current_dir(root()))?;
     let documents = ["README.md", "LICENSE-APACHE", "LICENSE-MIT", "docs", "examples"];
     run(Command::new("cp").arg("-R").args(documents).arg(manual).current_dir(root()))?;
     let archive = dist.join(format!("{name}.tar.gz"));
@@ -72,15 +78,7 @@ pub fn check_installs() -> Result<()> {
     };
     run(install("git").arg("--git").arg(format!("file://{}", root().display())))?;
 
-    run(cargo().args([
-        "package",
-        "--quiet",
-        "--workspace",
-        "--exclude",
-        "xtask",
-        "--target-dir",
-        "target",
-    ]))?;
+    run(cargo().args(["package", "--quiet", "--workspace", "--target-dir", "target"]))?;
     let registry = outside.join("registry");
     fill_registry(&registry)?;
     let place = format!("source.local.directory={:?}", registry.display().to_string());
@@ -104,6 +102,9 @@ pub fn check_installs() -> Result<()> {
         run(Command::new("sh").args(["-ec", script]).current_dir(outside.join(way)))?;
         println!("installed from {way}: works");
     }
+    let client = root().join("crates/c/tests/client.c");
+    let script = "cc \"$0\" -Iinclude -Llib -lbisel_c -lm -o client; LD_LIBRARY_PATH=lib ./client";
+    run(Command::new("sh").args(["-ec", script]).arg(client).current_dir(outside.join("archive")))?;
     Ok(fs::remove_dir_all(outside)?)
 }
 
