@@ -1,5 +1,6 @@
 //! Times Bisel, Cranelift and LLVM from the first builder call to callable code, on the same
-//! functions and on one thread, and prints the table of `docs/performance.md`.
+//! functions, and prints the table of `docs/performance.md`. The peers use one thread; Bisel is timed
+//! with one, and with its default of one per core.
 //!
 //! What a long-running host sets up once is outside the times, and so is freeing the code.
 
@@ -9,6 +10,7 @@ mod with_cranelift;
 mod with_llvm;
 
 use std::hint::black_box;
+use std::num::NonZeroUsize;
 use std::time::Instant;
 
 use program::{Code, MEMORY_WORDS, Program};
@@ -50,14 +52,16 @@ fn resident_kilobytes() -> u64 {
 }
 
 fn main() {
-    let (small, mut ours) = (Program::small(), with_bisel::Bisel::new());
+    let (small, mut ours) = (Program::small(), with_bisel::Bisel::new(None));
     measure(&mut ours, &small, 1000);
     let before = resident_kilobytes();
     measure(&mut ours, &small, 100_000);
     let after = resident_kilobytes();
 
     let (mut cranelift, mut llvm) = (with_cranelift::Cranelift::new(), with_llvm::Llvm::new());
-    println!("| program | instructions | Bisel | Cranelift | LLVM | over Cranelift | over LLVM |");
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut alone = with_bisel::Bisel::new(Some(NonZeroUsize::MIN));
+    println!("| program | Cranelift | LLVM | threads | Bisel | over Cranelift | over LLVM |");
     println!("| --- | --- | --- | --- | --- | --- | --- |");
     for (name, program, count) in [
         ("one function", small, 200),
@@ -65,19 +69,25 @@ fn main() {
         ("large, in SSA form", Program::large(false), 1),
     ] {
         let mut round = || {
-            let peers: [&mut dyn Peer; 3] = [&mut ours, &mut cranelift, &mut llvm];
+            let peers: [&mut dyn Peer; 4] = [&mut cranelift, &mut llvm, &mut alone, &mut ours];
             let outcomes = peers.map(|peer| measure(peer, &program, count));
             assert!(outcomes.iter().all(|it| it.1 == outcomes[0].1), "the peers' code disagrees");
             outcomes.map(|outcome| outcome.0)
         };
         let rounds: Vec<_> = (0..15).map(|_| round()).collect();
-        let times = [0, 1, 2].map(|peer| match median(rounds.iter().map(|round| round[peer])) {
+        let time = |peer: usize| match median(rounds.iter().map(|round| round[peer])) {
             seconds @ ..0.005 => format!("{:.1} µs", seconds * 1e6),
             seconds => format!("{:.1} ms", seconds * 1e3),
-        });
-        let [cranelift, llvm] = [1, 2].map(|peer| median(rounds.iter().map(|it| it[peer] / it[0])));
-        let (size, times) = (program.instruction_count(), times.join(" | "));
-        println!("| {name} | {size} | {times} | {cranelift:.1}× | {llvm:.1}× |");
+        };
+        for (own, threads) in [(2, 1), (3, cores)] {
+            let [cranelift, llvm] =
+                [0, 1].map(|peer| median(rounds.iter().map(|it| it[peer] / it[own])));
+            let (size, peers) = (program.instruction_count(), [0, 1].map(time).join(" | "));
+            println!(
+                "| {name} ({size}) | {peers} | {threads} | {} | {cranelift:.1}× | {llvm:.1}× |",
+                time(own)
+            );
+        }
     }
     println!("\nResident memory around 100,000 functions: {before} KiB, then {after} KiB");
 }

@@ -1,7 +1,10 @@
 //! The program through Bisel's builder and JIT, with their default options.
 
+use std::num::NonZeroUsize;
+
 use bisel::{
-    BinaryOp, Compiler, Condition, FunctionBuilder, Jit, Linkage, LoadedModule, Type, Value,
+    BinaryOp, Compiler, Condition, FunctionBuilder, Jit, Linkage, LoadedModule, Options, Type,
+    Value,
 };
 
 use crate::Peer;
@@ -14,8 +17,10 @@ pub struct Bisel {
 }
 
 impl Bisel {
-    pub fn new() -> Bisel {
-        Bisel { compiler: Compiler::for_host().unwrap(), jit: Jit::new(), code: None }
+    pub fn new(jobs: Option<NonZeroUsize>) -> Bisel {
+        let mut options = Options::default();
+        options.jobs = jobs;
+        Bisel { compiler: Compiler::new(&options).unwrap(), jit: Jit::new(), code: None }
     }
 }
 

@@ -1,8 +1,8 @@
 //! The public builder: checked calls in, the generic IR out.
 //!
-//! Each function is compiled as soon as it is finished, in buffers that its [`Compiler`] lends to one
-//! module after another. Every handle names its owner, and nothing reaches the IR unchecked, so no
-//! sequence of calls gives a panic or invalid IR.
+//! Each function is compiled as soon as it is finished: in buffers that its [`Compiler`] lends to one
+//! module after another, or in a large module by its `crew`. Every handle names its owner, and nothing
+//! reaches the IR unchecked, so no sequence of calls gives a panic or invalid IR.
 
 /// Returns an error with this message.
 macro_rules! fail {
@@ -11,6 +11,7 @@ macro_rules! fail {
 
 mod c_types;
 mod compiler;
+mod crew;
 mod data;
 mod function;
 mod handles;

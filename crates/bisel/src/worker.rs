@@ -1,6 +1,6 @@
 //! Takes one function after another from finished IR to machine code, in memory that it reuses.
 
-use bisel_emit::{Batch, Features};
+use bisel_emit::{Batch, Code, Features};
 use bisel_ir::Function;
 use bisel_target::legalize::Legalizer;
 use bisel_target::{Backend, Linking, Refusal, Tier};
@@ -13,6 +13,20 @@ use crate::timings::{Phase, Stopwatch};
 pub struct Compiled {
     pub batch: Batch,
     pub described: Vec<bisel_dwarf::Function>,
+}
+
+impl Compiled {
+    #[inline]
+    fn add(
+        &mut self,
+        order: usize,
+        [original, legal]: [&Function; 2],
+        code: &Code,
+        linking: &Linking,
+    ) {
+        self.batch.add(order, legal, code, linking.module, linking.platform);
+        self.described.extend(bisel_dwarf::Function::new(order, original, legal, code));
+    }
 }
 
 pub struct Worker {
@@ -41,9 +55,33 @@ impl Worker {
         let legal = self.legalizer.run(function, features)?;
         self.watch.lap(Phase::Legalize);
         let code = self.tier.compile(legal, features, linking)?;
-        out.batch.add(order, legal, code, linking.module, linking.platform);
-        out.described.extend(bisel_dwarf::Function::new(order, function, legal, code));
+        out.add(order, [function, legal], code, linking);
         self.watch.lap(Phase::Generate);
+        Ok(())
+    }
+
+    /// The first half of [`compile`](Worker::compile), for when another worker may do the second.
+    #[inline]
+    pub fn legalize_in_place(
+        &mut self,
+        function: &mut Function,
+        features: Features,
+    ) -> Result<(), Refusal> {
+        self.legalizer.run_in_place(function, features)
+    }
+
+    /// The second half.
+    #[inline]
+    pub fn generate(
+        &mut self,
+        order: usize,
+        legal: &Function,
+        features: Features,
+        linking: &Linking,
+        out: &mut Compiled,
+    ) -> Result<(), Refusal> {
+        let code = self.tier.compile(legal, features, linking)?;
+        out.add(order, [legal, legal], code, linking);
         Ok(())
     }
 }

@@ -61,7 +61,8 @@ enum {
     BISEL_ASSEMBLY = 1,   /* in place of an object */
     BISEL_EXECUTABLE = 2, /* the object never goes into a shared library */
     BISEL_FUNCTION_SECTIONS = 4,
-    BISEL_DATA_SECTIONS = 8
+    BISEL_DATA_SECTIONS = 8,
+    BISEL_ONE_THREAD = 16 /* otherwise a large module is compiled on all cores */
 };
 
 /* Any string may be NULL. Without a triple, the target is this machine. */

@@ -24,8 +24,9 @@ exports! {
         options.cpu = optional_text(cpu)?.map(Into::into);
         options.features = optional_text(features)?.map(Into::into);
         options.abi = optional_text(abi)?.map(Into::into);
-        let (is_assembly, is_executable);
-        [is_assembly, is_executable, options.function_sections, options.data_sections] = flags(bits)?;
+        let [is_assembly, is_executable, by_function, by_variable, is_alone] = flags(bits)?;
+        (options.function_sections, options.data_sections) = (by_function, by_variable);
+        options.jobs = is_alone.then_some(std::num::NonZeroUsize::MIN);
         options.file_type = if is_assembly { FileType::Assembly } else { FileType::Object };
         options.relocation_model = is_executable.then_some(RelocationModel::Static);
         Ok(Some(Box::new(Compiler { own: bisel::Compiler::new(&options)?, options })))

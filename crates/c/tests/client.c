@@ -175,7 +175,8 @@ static void structures(void) {
 }
 
 static void assembly(void) {
-    bisel_compiler *cross = bisel_compiler_new("riscv64-linux-gnu", NULL, "+zbb", "lp64d", BISEL_ASSEMBLY);
+    bisel_compiler *cross = bisel_compiler_new("riscv64-linux-gnu", NULL, "+zbb", "lp64d",
+                                               BISEL_ASSEMBLY | BISEL_ONE_THREAD);
     bisel_module_free(m);
     m = bisel_module_new(cross, "cross");
     bisel_compiler_free(cross);

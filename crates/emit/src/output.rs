@@ -82,10 +82,6 @@ impl Batch {
         Batch { bytes, relocs, ..Batch::default() }
     }
 
-    pub fn function_count(&self) -> usize {
-        self.records.len()
-    }
-
     /// What the code needs by name alone: runtime routines, and whatever inline assembly mentions.
     pub fn names_needed(&self) -> impl Iterator<Item = &[u8]> {
         let mentioned = self.units.iter().flat_map(|(.., unit)| unit.names_needed());

@@ -4,6 +4,8 @@
 //! uses. The order is the one in which blocks were filled, except that a block waits until one of
 //! its predecessors has been placed.
 
+use std::hint::select_unpredictable;
+
 use crate::function::NOWHERE;
 use crate::{Block, Builder, Function, Inst, Op, Value};
 
@@ -74,7 +76,7 @@ impl Function {
             self.fill_edge_args()?;
         }
         self.order_blocks();
-        self.count_uses();
+        self.count_uses::<true>();
         Ok(())
     }
 
@@ -123,8 +125,14 @@ impl Function {
     #[inline]
     pub(crate) fn map_operands(&mut self, resolved: impl Fn(Value) -> Value) {
         for inst in &mut self.insts {
-            for word in &mut inst.words[..inst.op.arity()] {
-                *word = resolved(Value(*word)).0;
+            // A loop over the operands would end unpredictably.
+            let arity = inst.op.arity();
+            for (index, word) in inst.words[..2].iter_mut().enumerate() {
+                let operand = select_unpredictable(index < arity, *word, 0);
+                *word = select_unpredictable(index < arity, resolved(Value(operand)).0, *word);
+            }
+            if arity > 2 {
+                inst.words[2] = resolved(inst.arg(2)).0;
             }
         }
         let incoming = self.pending.incoming.iter_mut().map(|entry| &mut entry.value);
@@ -212,7 +220,8 @@ impl Function {
         }
     }
 
-    pub(crate) fn count_uses(&mut self) {
+    /// The far uses are only of interest to the verifier.
+    pub(crate) fn count_uses<const LISTS_FAR_USES: bool>(&mut self) {
         let mut counts = std::mem::take(&mut self.use_counts);
         let mut far_uses = std::mem::take(&mut self.pending.far_uses);
         let (total, has_placeholders) = (self.insts.len(), self.pending.has_placeholders);
@@ -223,13 +232,17 @@ impl Function {
             let data = self.block(block);
             let mut count = |value: Value, is_operand: bool, user: Value, spare: usize| {
                 let is_inst = is_operand & ((value.0 as usize) < total);
-                counts[std::hint::select_unpredictable(
+                counts[select_unpredictable(
                     is_inst,
                     value.0 as usize,
                     total + spare % SPARE_COUNTS,
                 )] += 1;
                 let is_near = value.0.wrapping_sub(data.start) < user.0 - data.start;
-                if is_operand & !is_near & (has_placeholders | !value.is_constant()) {
+                if LISTS_FAR_USES
+                    & is_operand
+                    & !is_near
+                    & (has_placeholders | !value.is_constant())
+                {
                     far_uses.push(FarUse { value, user, block });
                 }
             };

@@ -37,11 +37,14 @@ impl Inst {
     /// The type of the result, `void` if there is none.
     #[inline]
     pub fn result_type(&self) -> Type {
+        if self.op.gives_its_own_type() { self.ty() } else { self.derived_result_type() }
+    }
+
+    fn derived_result_type(&self) -> Type {
         match self.op.shape() {
             Shape::Overflow | Shape::Compare | Shape::Classify => self.ty().as_bool(),
             Shape::ExtractLane | Shape::Reduce => self.ty().element(),
-            Shape::Store | Shape::Bulk | Shape::Effect | Shape::Choose => Type::VOID,
-            _ => self.ty(),
+            _ => Type::VOID,
         }
     }
 

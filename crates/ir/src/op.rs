@@ -88,12 +88,20 @@ impl Shape {
             Ternary | Select | CompareSwap | Bulk | InsertLane | Shuffle => 3,
         }
     }
+
+    const fn gives_its_own_type(self) -> bool {
+        use Shape::*;
+        !matches!(self, Overflow | Compare | Classify | ExtractLane | Reduce)
+            && !matches!(self, Store | Bulk | Effect | Choose)
+    }
 }
 
 const PURE: u8 = 0;
 const COMMUTES: u8 = 1;
 /// Must run, in order, even if nothing uses the result.
 const EFFECT: u8 = 2;
+/// The result has the controlling type. This follows from the shape.
+const OWN_TYPE: u8 = 4;
 
 macro_rules! operations {
     ($($(#[$doc:meta])* $variant:ident $name:literal $shape:ident $domain:ident $flags:ident;)*) => {
@@ -112,7 +120,8 @@ macro_rules! operations {
         static SHAPES: [Shape; Op::COUNT] = [$(Shape::$shape),*];
         static ARITIES: [u8; Op::COUNT] = [$(Shape::$shape.arity() as u8),*];
         static DOMAINS: [Domain; Op::COUNT] = [$(Domain::$domain),*];
-        static FLAGS: [u8; Op::COUNT] = [$($flags),*];
+        static FLAGS: [u8; Op::COUNT] =
+            [$($flags | if Shape::$shape.gives_its_own_type() { OWN_TYPE } else { 0 }),*];
     };
 }
 
@@ -393,12 +402,18 @@ impl Op {
         ARITIES[self as usize] as usize
     }
 
+    #[inline]
     pub fn domain(self) -> Domain {
         DOMAINS[self as usize]
     }
 
     pub fn commutes(self) -> bool {
         FLAGS[self as usize] & COMMUTES != 0
+    }
+
+    #[inline]
+    pub(crate) fn gives_its_own_type(self) -> bool {
+        FLAGS[self as usize] & OWN_TYPE != 0
     }
 
     #[inline]

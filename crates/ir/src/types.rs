@@ -118,6 +118,12 @@ impl Type {
         self.kind() >= VECTOR
     }
 
+    /// Whether any of them is one, found without a branch: only vectors' kinds have the upper bits.
+    #[inline]
+    pub fn any_is_vector(types: impl Iterator<Item = Type>) -> bool {
+        Type(types.fold(0, |bits, ty| bits | ty.0)).is_vector()
+    }
+
     /// A vector's lane count; 1 for a scalar.
     #[inline]
     pub const fn lanes(self) -> u32 {

@@ -125,7 +125,7 @@ impl Variables {
             }
             self.renumbering.run(function)?;
         }
-        function.count_uses();
+        function.count_uses::<{ cfg!(debug_assertions) }>();
         Ok(())
     }
 

@@ -96,12 +96,25 @@ impl Legalizer {
         debug_assert_eq!(bisel_ir::verify::all(&self.output), Ok(()));
         Ok(&self.output)
     }
+
+    /// The same, but the legal function takes the place of the original, and keeps its debug nodes.
+    pub fn run_in_place(
+        &mut self,
+        function: &mut Function,
+        features: Features,
+    ) -> Result<(), Refusal> {
+        if !std::ptr::eq(self.run(function, features)?, function) {
+            std::mem::swap(&mut self.output.debug.nodes, &mut function.debug.nodes);
+            std::mem::swap(&mut self.output, function);
+        }
+        Ok(())
+    }
 }
 
 impl Table {
     fn accepts(&self, function: &Function) -> bool {
         function.insts().iter().all(|inst| self.is_legal(inst))
-            && function.constants().iter().all(|constant| !needs_code(constant, function))
+            && !function.constants().iter().any(|it| it.op != Op::Const && needs_code(it, function))
             && function.signatures().all(|signature| self.accepts_signature(signature))
     }
 

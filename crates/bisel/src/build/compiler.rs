@@ -4,8 +4,10 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bisel_emit::Features;
+use bisel_target::Linking;
 
 use super::Module;
+use super::crew::Spares;
 use super::function::Draft;
 use crate::target::Target;
 use crate::worker::Worker;
@@ -39,6 +41,15 @@ pub(super) struct Workshop {
     /// One for each function that has been under construction at once.
     #[expect(clippy::vec_box, reason = "they are large, and move for every function")]
     pub drafts: Vec<Box<Draft>>,
+    pub spares: Spares,
+}
+
+impl Shared {
+    #[inline]
+    pub fn linking<'m>(&self, module: &'m bisel_ir::Module, direct: &'m [bool]) -> Linking<'m> {
+        let (platform, model) = (self.target.backend.platform, self.target.relocation_model);
+        Linking { module, platform, model, direct }
+    }
 }
 
 impl Compiler {
@@ -65,6 +76,7 @@ impl Compiler {
         spare.unwrap_or_else(|| Workshop {
             worker: Box::new(Worker::new(target.backend, options.file_type, false)),
             drafts: Vec::new(),
+            spares: Spares::new(),
         })
     }
 

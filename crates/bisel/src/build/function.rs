@@ -130,7 +130,7 @@ impl<'m> FunctionBuilder<'m> {
     /// The type of a value, or `None` if it is not one of this function's.
     #[inline]
     pub fn type_of(&self, value: Value) -> Option<Type> {
-        self.draft.definition(value).ok().map(|(_, def)| Type(def.result_type()))
+        self.draft.definition(value).ok().map(|(.., ty)| Type(ty))
     }
 
     /// Makes a mutable local, which is zero until it is set. It has no address: Bisel turns it into
@@ -207,8 +207,9 @@ impl<'m> FunctionBuilder<'m> {
             fail!("a block is jumped to but never started");
         }
         debug_assert_eq!(ir::verify::all(&draft.function), Ok(()));
-        module.compile(&draft.function, module.compiler.0.features).map_err(Error::new)?;
-        module.declarations[draft.function.symbol.index()].is_defined = true;
+        let symbol = draft.function.symbol;
+        module.submit(&mut draft.function).map_err(Error::new)?;
+        module.declarations[symbol.index()].is_defined = true;
         Ok(())
     }
 
@@ -273,32 +274,36 @@ impl Draft {
         Value::new(self.owner, value.0)
     }
 
-    #[inline]
-    fn definition(&self, value: Value) -> Result<(ir::Value, &ir::Inst), Error> {
+    #[inline(always)]
+    fn definition(&self, value: Value) -> Result<(ir::Value, &ir::Inst, ir::Type), Error> {
         value.look_up(self.owner, |raw| {
             let value = ir::Value(raw);
             let all =
                 if value.is_constant() { self.function.constants() } else { self.function.insts() };
-            all.get(value.index())
-                .filter(|def| def.result_type() != ir::Type::VOID)
-                .map(|def| (value, def))
+            let def = all.get(value.index())?;
+            Some((value, def, def.result_type())).filter(|&(.., ty)| ty != ir::Type::VOID)
         })
     }
 
     /// Checks a use of the value in the current block, and gives its type.
-    #[inline]
+    #[inline(always)]
     fn operand(&mut self, value: Value) -> Result<(ir::Value, ir::Type), Error> {
-        let (value, def) = self.definition(value)?;
+        let (value, def, ty) = self.definition(value)?;
         let is_read_elsewhere = (def.op == Op::Placeholder) & (def.words[1] != self.block.0);
-        let ty = def.result_type();
-        if is_read_elsewhere | (self.entry_end..self.block_start).contains(&value.0) {
-            self.variables.note_far_use(value, self.block);
-            self.far_callers.push(self.caller);
+        let is_earlier = value.0.wrapping_sub(self.entry_end) < self.block_start - self.entry_end;
+        if is_read_elsewhere | is_earlier {
+            self.note_far_use(value);
         }
         Ok((value, ty))
     }
 
-    #[inline]
+    #[inline(never)]
+    fn note_far_use(&mut self, value: ir::Value) {
+        self.variables.note_far_use(value, self.block);
+        self.far_callers.push(self.caller);
+    }
+
+    #[inline(always)]
     fn operand_of(&mut self, value: Value, expected: ir::Type) -> Result<ir::Value, Error> {
         match self.operand(value)? {
             (value, ty) if ty == expected => Ok(value),

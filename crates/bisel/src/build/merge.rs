@@ -122,7 +122,8 @@ impl<'a> Merger<'a> {
         let assembly = assemble_module(&self.module.ir, &self.module.compiler.0.target)?;
         loop {
             let mentioned = assembly.iter().flat_map(|(unit, _)| unit.names_needed());
-            let names = self.module.compiled.batch.names_needed().chain(mentioned);
+            let all = self.module.compiled_by_crew.iter().chain([&self.module.compiled]);
+            let names = all.flat_map(|it| it.batch.names_needed()).chain(mentioned);
             let offer =
                 |name: &[u8]| *self.globals.get(name).unwrap_or(&self.statics.get(name).copied());
             let offered: Vec<_> = names.filter_map(offer).collect();

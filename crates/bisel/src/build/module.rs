@@ -6,12 +6,13 @@ use std::io::Write;
 
 use bisel_emit::Features;
 use bisel_ir::{self as ir, FunctionInfo, SymbolData, SymbolKind, Visibility};
+use bisel_target::Refusal;
 use bisel_target::legalize::is_runtime_routine;
-use bisel_target::{Linking, Refusal};
 use rustc_hash::FxHashMap;
 
 use super::c_types::CTypeData;
 use super::compiler::Workshop;
+use super::crew::{self, Crew};
 use super::handles::Owner;
 use super::signatures::SignatureData;
 use super::{Compiler, DataKind, Function, FunctionBuilder, Signature, Symbol, Type, merge};
@@ -59,6 +60,10 @@ pub(super) struct Declaration {
 /// Declare things in any order, define those that are not imports, and then [`write`](Module::write)
 /// the module or [`load`](crate::Jit::load) it. A call that fails leaves the module usable.
 ///
+/// Once a module has a few thousand instructions, other threads compile its finished functions while
+/// you build the next, as far as [`Options::jobs`](crate::Options::jobs) allows. They end with the
+/// module, which a forked child therefore must not use.
+///
 /// ```
 /// use bisel::{Compiler, FileType, Linkage, Options, Type};
 ///
@@ -96,7 +101,13 @@ pub struct Module {
     pub(super) signatures: Vec<SignatureData>,
     pub(super) c_types: Vec<CTypeData>,
     pub(super) source_files: Vec<ir::debug::Id>,
+    /// By this thread, and by the crew once it has finished.
     pub(super) compiled: Compiled,
+    pub(super) compiled_by_crew: Vec<Compiled>,
+    crew: Option<Crew>,
+    /// Of the functions that are finished.
+    function_count: usize,
+    weight: usize,
     libraries: Vec<Cow<'static, [u8]>>,
     pub(super) workshop: Workshop,
 }
@@ -117,6 +128,10 @@ impl Module {
             c_types: Vec::new(),
             source_files: Vec::new(),
             compiled: Compiled::default(),
+            compiled_by_crew: Vec::new(),
+            crew: None,
+            function_count: 0,
+            weight: 0,
             libraries: Vec::new(),
         }
     }
@@ -235,16 +250,49 @@ impl Module {
         Ok(FunctionBuilder::new(self, symbol, signature))
     }
 
+    /// Compiles a function of merged IR.
     pub(super) fn compile(
         &mut self,
         function: &ir::Function,
         features: Features,
     ) -> Result<(), Refusal> {
-        let target = &self.compiler.0.target;
-        let (platform, model) = (target.backend.platform, target.relocation_model);
-        let linking = Linking { module: &self.ir, platform, model, direct: &self.direct };
-        let order = self.compiled.batch.function_count();
+        let (linking, order) =
+            (self.compiler.0.linking(&self.ir, &self.direct), self.function_count);
+        self.function_count += 1;
         self.workshop.worker.compile(order, function, features, &linking, &mut self.compiled)
+    }
+
+    /// Compiles a function that was built here, or has it compiled. Another may be left in its place.
+    pub(super) fn submit(&mut self, function: &mut ir::Function) -> Result<(), Refusal> {
+        let (shared, order) = (&*self.compiler.0, self.function_count);
+        let Workshop { worker, spares, .. } = &mut self.workshop;
+        worker.legalize_in_place(function, shared.features)?;
+        self.function_count += 1;
+        self.weight += crew::weight(function);
+        // A listing needs the names, which the crew does not have.
+        if self.weight >= crew::WEIGHT_TO_START && shared.options.file_type == FileType::Object {
+            let crew = self.crew.get_or_insert_with(|| Crew::new(&self.compiler));
+            if crew.wants(function) {
+                crew.take(order, function, &self.ir, spares);
+                return Ok(());
+            }
+        }
+        let linking = shared.linking(&self.ir, &self.direct);
+        worker.generate(order, function, shared.features, &linking, &mut self.compiled)
+    }
+
+    fn dismiss_crew(&mut self) -> Result<(), Error> {
+        let Some(crew) = self.crew.take() else { return Ok(()) };
+        let (shared, Workshop { worker, spares, .. }) = (&*self.compiler.0, &mut self.workshop);
+        let linking = shared.linking(&self.ir, &self.direct);
+        let outcome = crew.finish(spares, |order, function| {
+            worker.generate(order, function, shared.features, &linking, &mut self.compiled)
+        });
+        self.compiled_by_crew = outcome.map_err(|failure| {
+            let name = self.ir.display_name(failure.symbol);
+            Error::new(failure.refusal).in_function(Some(name.into()))
+        })?;
+        Ok(())
     }
 
     /// Offers LLVM IR, as bitcode or as text, to define the module's imports. When the module is
@@ -284,12 +332,14 @@ impl Module {
                 self.ir.display_name(ir::Symbol(index as u32))
             );
         }
+        self.dismiss_crew()?;
         let libraries = std::mem::take(&mut self.libraries);
         let module_asm = merge::run(&mut self, &libraries)?;
-        let Module { compiler, ir, compiled, workshop, .. } = self;
+        let Module { compiler, ir, compiled, compiled_by_crew: mut all, workshop, .. } = self;
+        all.push(compiled);
         compiler.take_back(workshop);
         let (target, options) = (&compiler.0.target, &compiler.0.options);
-        write::write(ir, module_asm, vec![compiled], target, options, output).map(drop)
+        write::write(ir, module_asm, all, target, options, output).map(drop)
     }
 
     pub(crate) fn file_type(&self) -> FileType {

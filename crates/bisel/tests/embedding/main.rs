@@ -9,6 +9,7 @@ mod jit;
 mod merging;
 mod misuse;
 mod operations;
+mod threads;
 mod tools;
 mod variables;
 

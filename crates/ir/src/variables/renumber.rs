@@ -8,6 +8,8 @@ use crate::{Block, BuildError, Builder, Function, Inst, Op, Type, Value};
 pub struct Renumbering {
     /// Each new parameter's block, index and placeholder.
     params: Vec<(Block, u32, Value)>,
+    /// The other placeholders.
+    reads: Vec<Value>,
     /// What each instruction, and then each constant, becomes.
     table: Vec<Value>,
     chain: Vec<usize>,
@@ -19,6 +21,13 @@ pub struct Renumbering {
 impl Renumbering {
     pub fn clear(&mut self) {
         self.params.clear();
+        self.reads.clear();
+    }
+
+    #[inline]
+    pub fn resolve(&mut self, function: &mut Function, read: Value, value: Value) {
+        Builder::resume(function).resolve(read, value);
+        self.reads.push(read);
     }
 
     /// Gives the parameter's placeholder and index.
@@ -45,8 +54,7 @@ impl Renumbering {
         }
         // A variable may be written with what another one read. Such chains lead up the dominator
         // tree, so they end; cutting each link keeps them linear.
-        for index in 0..function.constants.len() {
-            let mut value = Value::constant(index);
+        for &(mut value) in &self.reads {
             while value.is_constant()
                 && let def = &mut function.constants[value.index()]
                 && def.op == Op::Placeholder

@@ -126,34 +126,45 @@ impl Sites {
         function: &mut Function,
         renumbering: &mut Renumbering,
     ) {
-        let mut value_of =
-            |sites: &mut Sites, function: &mut Function, index: u32, at_end: bool| {
-                let Some(site) = sites.all.get_mut(index as usize) else {
-                    return Builder::resume(function).zero(ty);
-                };
-                if at_end && site.written != Value::NONE {
-                    return site.written;
-                } else if site.merged == Value::NONE {
-                    let index;
-                    (site.merged, index) = renumbering.add_param(function, site.block, ty);
-                    sites.unfilled.push((site.block, index));
-                }
-                site.merged
-            };
         for read in reads {
             let index = self.nearest(read.block, tree);
-            let value = match self.all.get(index as usize).filter(|site| site.block == read.block) {
-                Some(site) if site.is_merge => value_of(self, function, index, false),
-                Some(&Site { parent, .. }) => value_of(self, function, parent, true),
-                None => value_of(self, function, index, true),
+            let (index, at_end) = match self.all.get(index as usize) {
+                Some(site) if site.block == read.block && site.is_merge => (index, false),
+                Some(site) if site.block == read.block => (site.parent, true),
+                _ => (index, true),
             };
-            Builder::resume(function).resolve(read.value, value);
+            let value = self.value_at(index, at_end, ty, function, renumbering);
+            renumbering.resolve(function, read.value, value);
         }
         while let Some((to, index)) = self.unfilled.pop() {
             for from in tree.predecessors(to) {
-                let value = value_of(self, function, self.nearest(from, tree), true);
+                let value =
+                    self.value_at(self.nearest(from, tree), true, ty, function, renumbering);
                 function.pending.incoming.push(Incoming { from, to, index, value });
             }
         }
+    }
+
+    /// The value at the start or the end of a site's block. Above all sites it is zero.
+    #[inline(always)]
+    fn value_at(
+        &mut self,
+        index: u32,
+        at_end: bool,
+        ty: Type,
+        function: &mut Function,
+        renumbering: &mut Renumbering,
+    ) -> Value {
+        let Some(site) = self.all.get_mut(index as usize) else {
+            return Builder::resume(function).zero(ty);
+        };
+        if at_end && site.written != Value::NONE {
+            return site.written;
+        } else if site.merged == Value::NONE {
+            let index;
+            (site.merged, index) = renumbering.add_param(function, site.block, ty);
+            self.unfilled.push((site.block, index));
+        }
+        site.merged
     }
 }

@@ -98,7 +98,9 @@ impl Table {
 
     #[inline]
     pub fn is_legal(&self, inst: &Inst) -> bool {
-        self.action(inst) == Some(Action::Legal)
+        // No conversion is from `void`, so the first test need not ask whether this is one.
+        self.is_commonly_legal(inst.op, inst.ty(), Type::VOID)
+            || self.action(inst) == Some(Action::Legal)
     }
 
     /// `None`: the operation is to be expanded.

@@ -14,6 +14,9 @@ pub fn note_widths(function: &Function, features: Features) -> Features {
         return features;
     }
     let types = function.insts().iter().chain(function.constants()).map(|inst| inst.ty());
+    if !Type::any_is_vector(types.clone()) {
+        return features;
+    }
     types.fold(features, |features, ty| match ty {
         _ if ty == Type::I64.filling(32) => features.with(feature::USES_YMM),
         _ if ty == Type::I64.filling(64) && features.has(feature::AVX512F) => {
