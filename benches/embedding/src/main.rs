@@ -31,7 +31,8 @@ fn measure(peer: &mut dyn Peer, program: &Program, count: u32) -> (f64, i64) {
         let mut memory = [3; MEMORY_WORDS];
         digest = addresses.iter().fold(0, |digest, &address| {
             // SAFETY: every generated function has this type, and stays within the memory.
-            let result = unsafe { std::mem::transmute::<_, Code>(address)(digest, 7, &mut memory) };
+            let result =
+                unsafe { std::mem::transmute::<*const u8, Code>(address)(digest, 7, &mut memory) };
             memory.iter().fold(result, |digest, word| digest.wrapping_mul(31) ^ word)
         });
         peer.free();

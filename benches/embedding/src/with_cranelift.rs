@@ -103,9 +103,10 @@ impl Peer for Cranelift {
         let mut signature = self.module.make_signature();
         signature.params = vec![AbiParam::new(I64); 3];
         signature.returns = vec![AbiParam::new(I64)];
-        let declare =
-            |index| self.module.declare_function(&format!("f{index}"), Linkage::Export, &signature);
-        let declared: Vec<_> = (0..program.0.len()).map(declare).map(Result::unwrap).collect();
+        let declare = |index| {
+            self.module.declare_function(&format!("f{index}"), Linkage::Export, &signature).unwrap()
+        };
+        let declared: Vec<_> = (0..program.0.len()).map(declare).collect();
         for (function, &id) in program.0.iter().zip(&declared) {
             self.context.clear();
             self.context.func.signature.clone_from(&signature);
