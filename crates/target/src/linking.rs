@@ -4,7 +4,7 @@
 //! about where symbols end up.
 
 use bisel_emit::Platform;
-use bisel_ir::{Linkage, Module, Symbol, SymbolData, SymbolKind, TlsModel, Visibility};
+use bisel_ir::{CallConv, Linkage, Module, Symbol, SymbolData, SymbolKind, TlsModel, Visibility};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RelocationModel {
@@ -39,10 +39,13 @@ impl Linking<'_> {
         self.direct.get(symbol.index()).is_some_and(|&direct| direct)
     }
 
-    /// Whether a call must not go through the PLT.
+    /// Whether a call must not go through the PLT, which may destroy the extra registers of `fastcc`.
     #[inline]
-    pub fn avoids_plt(&self, symbol: Symbol) -> bool {
-        self.module.symbols.get(symbol.index()).is_some_and(|data| data.no_plt)
+    pub fn avoids_plt(&self, symbol: Symbol, conv: CallConv) -> bool {
+        self.module
+            .symbols
+            .get(symbol.index())
+            .is_some_and(|data| data.no_plt || conv == CallConv::Fast)
             && !self.is_direct(symbol)
     }
 

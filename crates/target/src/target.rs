@@ -45,6 +45,8 @@ pub trait Target: Rules + 'static {
     const ARGUMENTS: [&'static [Reg]; Class::MAX_COUNT];
     /// Holds the target of an indirect call. No argument is passed in it.
     const CALLEE: Reg;
+    /// What an `i1` gets when it is handed over, if its signature asks for nothing.
+    const BOOL_EXTENSION: Extension = Extension::None;
     /// What a variadic function may be given, and so must hand on in a tail call.
     const FORWARDED: RegSet;
     /// Where a landing pad finds the exception and the selector. Neither is pinnable.

@@ -124,7 +124,7 @@ impl<T: Target> Lowering<'_, T> {
         let target = inst.arg(0);
         let callee = match function.def(target) {
             def if def.op == Op::SymbolAddr && def.bits() == 0 && !is_tail => match def.symbol() {
-                symbol if linking.avoids_plt(symbol) => Callee::Got(symbol),
+                symbol if linking.avoids_plt(symbol, signature.info.conv) => Callee::Got(symbol),
                 symbol => Callee::Symbol(symbol.into()),
             },
             _ => {
@@ -176,14 +176,24 @@ impl<T: Target> Lowering<'_, T> {
     }
 
     #[inline]
+    fn extension(param: &AbiParam) -> Extension {
+        match param.extension {
+            Extension::None if param.ty == Type::I1 => T::BOOL_EXTENSION,
+            asked => asked,
+        }
+    }
+
+    #[inline]
     fn extend_in_place(&mut self, values: &[Value], params: &[AbiParam], locations: &[Location]) {
         for ((&value, param), &at) in values.iter().zip(params).zip(locations) {
-            if let (Extension::Zero | Extension::Sign, Location::Reg(reg)) = (param.extension, at) {
+            if let (Extension::Zero | Extension::Sign, Location::Reg(reg)) =
+                (Self::extension(param), at)
+            {
                 // Zero is extended either way, and never takes more than one instruction.
                 if self.function.def(value).op == Op::Undef {
                     bisel_target::load_number::<T>(&mut self.out.code, reg, 0);
                 } else {
-                    T::extend(&mut self.out.code, reg, param.ty, param.extension);
+                    T::extend(&mut self.out.code, reg, param.ty, Self::extension(param));
                 }
             }
         }
@@ -193,12 +203,12 @@ impl<T: Target> Lowering<'_, T> {
         let to = Mem::at(T::STACK_POINTER, offset);
         if param.role == Role::ByVal {
             self.copy_to_stack(arg, offset, param.size_or_offset);
-        } else if param.extension == Extension::None {
+        } else if Self::extension(param) == Extension::None {
             let reg = self.read(arg, T::class_of(param.ty));
             T::store(self.place(), to, reg, param.ty);
         } else {
             let reg = self.claim(arg, Class::INT);
-            T::extend(self.place(), reg, param.ty, param.extension);
+            T::extend(self.place(), reg, param.ty, Self::extension(param));
             T::store(self.place(), to, reg, Type::I64);
         }
     }

@@ -1,5 +1,6 @@
 //! Floating-point operations in terms of their bits, of comparisons, or of a wider format.
 
+mod half;
 mod wide;
 
 use bisel_ir::FloatPredicate::*;
@@ -99,26 +100,6 @@ impl Rewriter<'_> {
         )
     }
 
-    fn in_single_precision(&mut self, mut inst: Inst) -> Option<Value> {
-        let (ty, shape) = (inst.ty(), inst.op.shape());
-        let floats = match shape {
-            OpShape::Unary | OpShape::Binary | OpShape::Ternary | OpShape::Compare => shape.arity(),
-            OpShape::Scale => 1,
-            _ => return None,
-        };
-        // Only a fused result needs more than single precision to be rounded once.
-        let wide = if inst.op == Op::Fma { Type::F64 } else { Type::F32 };
-        for word in &mut inst.words[..floats] {
-            *word = self.convert(Op::FpExt, wide, ty, Value(*word)).0;
-        }
-        let result = self.op(Inst::new(inst.op, wide, inst.words));
-        Some(if shape == OpShape::Compare {
-            result
-        } else {
-            self.convert(Op::FpTrunc, ty, wide, result)
-        })
-    }
-
     fn extremum(&mut self, op: Op, ty: Type, a: Value, b: Value) -> Value {
         let is_min = matches!(op, Op::MinNum | Op::Minimum | Op::MinimumNum);
         let second_wins = self.fcmp(if is_min { Olt } else { Ogt }, ty, b, a);
@@ -173,20 +154,13 @@ impl Rewriter<'_> {
     fn float_conversion(&mut self, op: Op, to: Type, from: Type, value: Value) -> Option<Value> {
         let (word, single) = (Type::I64, Type::F32);
         Some(match op {
-            Op::FpExt if (to, from) == (single, Type::BF16) => {
-                let bits = self.convert(Op::Bitcast, Type::I16, from, value);
-                let bits = self.resize(Type::I32, Type::I16, bits, false);
-                let bits = self.with(Op::Shl, Type::I32, bits, 16);
-                self.convert(Op::Bitcast, single, Type::I32, bits)
-            }
+            Op::FpExt if is_half(from) && to == single => self.half_to_single(from, value),
+            Op::FpTrunc if is_half(to) => self.float_to_half(to, from, value),
             _ if is_half(from) && to != single => {
                 let value = self.convert(Op::FpExt, single, from, value);
                 self.convert(op, to, single, value)
             }
-            Op::SiToFp | Op::UiToFp if is_half(to) => {
-                let value = self.convert(op, single, from, value);
-                self.convert(Op::FpTrunc, to, single, value)
-            }
+            Op::SiToFp | Op::UiToFp if is_half(to) => self.integer_to_half(op, to, from, value),
             Op::FpToSiSat | Op::FpToUiSat => self.saturate(op == Op::FpToSiSat, to, from, value),
             Op::SiToFp | Op::UiToFp if from.bits() > 128 => {
                 self.wide_to_float(op == Op::SiToFp, to, from, value)

@@ -10,8 +10,7 @@ fn mode(ty: Type) -> Option<&'static str> {
     Some(match ty {
         Type::I64 => "di",
         Type::I128 => "ti",
-        Type::F16 => "hf",
-        Type::BF16 => "bf",
+
         Type::F32 => "sf",
         Type::F64 => "df",
         Type::F80 => "xf",

@@ -25,6 +25,7 @@ impl Target for Machine {
         Self::CALLEE_SAVED.with(RegSet::span(X9, X15)).with(RegSet::span(V16, V30));
     const ARGUMENTS: [&[Reg]; 2] = abi::ARGUMENTS;
     const CALLEE: Reg = X9;
+    const BOOL_EXTENSION: Extension = Extension::Zero;
     const STRUCT_RETURN: Option<Reg> = None;
     const FORWARDED: RegSet = RegSet::span(X0, X8).with(RegSet::span(V0, V7));
     const EXCEPTION: [Reg; 2] = [X0, X1];

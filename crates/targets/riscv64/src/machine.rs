@@ -176,7 +176,10 @@ impl Target for Machine {
         }
         match callee {
             Callee::Symbol(symbol) => form::call_s(code, symbol),
-            Callee::Got(symbol) => form::call_s(code, symbol.into()),
+            Callee::Got(symbol) => {
+                form::load_got_s(code, Self::CALLEE, symbol.into());
+                form::call_g(code, Self::CALLEE);
+            }
             Callee::Reg(reg) => form::call_g(code, reg),
         }
     }
