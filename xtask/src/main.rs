@@ -3,6 +3,7 @@
 mod bench;
 mod builds;
 mod dist;
+mod fuzz;
 mod measure;
 mod tools;
 
@@ -12,6 +13,8 @@ use std::process::{Command, ExitCode};
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const USAGE: &str = "usage: cargo xtask test [ARGS]   install the tools that the tests need, and run `cargo test`
+       cargo xtask check-rules   run every target's rules and expansions against the interpreter
+       cargo xtask fuzz READER SECONDS   run libFuzzer on text, bitcode, assembly, description or object
        cargo xtask bench         measure Bisel beside llc, and print the tables of docs/performance.md
        cargo xtask builds        measure whole builds beside clang and cargo, for the same page
        cargo xtask embedding     measure the builder and the JIT beside Cranelift and LLVM, likewise
@@ -24,6 +27,12 @@ fn main() -> ExitCode {
     let outcome = match arguments.split_first() {
         Some((task, rest)) if task == "test" => {
             tools::install().and_then(|()| run(cargo().args(["test", "--workspace"]).args(rest)))
+        }
+        Some((task, rest)) if task == "check-rules" => tools::install().and_then(|()| {
+            run(cargo().args(["test", "--workspace", "--test", "rules", "--"]).args(rest))
+        }),
+        Some((task, [reader, seconds])) if task == "fuzz" => {
+            tools::install().and_then(|()| fuzz::run(reader, seconds))
         }
         Some((task, [])) if task == "bench" => tools::install().and_then(|()| bench::run()),
         Some((task, [])) if task == "builds" => tools::install().and_then(|()| builds::run()),

@@ -45,6 +45,9 @@
 
 mod build;
 mod error;
+mod guard;
+#[doc(hidden)]
+pub mod internal;
 #[cfg(target_os = "linux")]
 mod jit;
 mod options;

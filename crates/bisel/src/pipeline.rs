@@ -12,6 +12,7 @@ use bisel_ir::{Function, Module};
 use bisel_llvm::Bodies;
 use bisel_target::{Linking, Refusal};
 
+use crate::guard::guard;
 use crate::target::Target;
 use crate::timings::{Phase, Stopwatch};
 use crate::worker::{Compiled, Worker};
@@ -37,12 +38,14 @@ pub(crate) fn compile_adjusted(
     output: &mut dyn Write,
 ) -> Result<Timings, Error> {
     let mut watch = Stopwatch::start(options.time_passes);
-    let (mut module, bodies) =
-        bisel_llvm::read(input).map_err(|error| from_reader(error, input))?;
+    let (mut module, bodies) = guard("reading the module", || bisel_llvm::read(input))
+        .map_err(Error::new)?
+        .map_err(|error| from_reader(error, input))?;
     adjust(&mut module);
     let target = Target::choose(&module, options)?;
     let platform = target.backend.platform;
-    let module_asm = assemble_module(&module, &target)?;
+    let module_asm =
+        guard("assembling", || assemble_module(&module, &target)).map_err(Error::new)??;
     let model = target.relocation_model;
     let direct: Vec<_> = module.symbols.iter().map(|data| model.is_direct(data)).collect();
     let linking = Linking { module: &module, platform, model, direct: &direct };
@@ -62,7 +65,10 @@ pub(crate) fn compile_adjusted(
     };
     let compiled = job.run(&mut timings)?;
 
-    timings.add(&write(module, module_asm, compiled, &target, options, output)?);
+    let written = guard("writing the output", || {
+        write(module, module_asm, compiled, &target, options, output)
+    });
+    timings.add(&written.map_err(Error::new)??);
     Ok(timings)
 }
 
@@ -129,7 +135,9 @@ impl Job<'_> {
         let (mut decoder, mut function) = (self.bodies.decoder(self.module), Function::default());
         let mut compiled = Compiled { batch: Batch::with_room_for(share), described: Vec::new() };
         let mut compile = |index: usize| {
-            decoder.decode(index, &mut function).map_err(|error| from_reader(error, self.input))?;
+            guard("reading", || decoder.decode(index, &mut function))
+                .map_err(|fault| self.named(index, fault))?
+                .map_err(|error| from_reader(error, self.input))?;
             worker.watch.lap(Phase::Bodies);
             worker
                 .compile(index, &function, self.features(index)?, &self.linking, &mut compiled)
@@ -154,10 +162,33 @@ impl Job<'_> {
             .map_err(|error| self.refused(index, Refusal::new(error.to_string())))
     }
 
-    fn refused(&self, index: usize, refusal: Refusal) -> Error {
+    fn named(&self, index: usize, refusal: Refusal) -> Error {
         let name = self.module.display_name(self.bodies.symbol(index)).into_owned();
-        Error::new(refusal.message)
-            .in_function(Some(name))
-            .at(self.input, self.bodies.locate(self.module, index, refusal.at))
+        Error::new(refusal.message).in_function(Some(name))
+    }
+
+    fn refused(&self, index: usize, refusal: Refusal) -> Error {
+        let span = self.bodies.locate(self.module, index, refusal.at);
+        self.named(index, refusal).at(self.input, span)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_internal_error_names_the_function_and_the_stage() {
+        // The alias is the last symbol, and the tier will look for it.
+        let ir = b"declare void @other() define ptr @f() { ret ptr @own } @own = thread_local alias i8, ptr @real @real = thread_local global i8 0";
+        let spoil = |module: &mut Module| module.symbols.truncate(3);
+
+        let error = compile_adjusted(ir, &Options::default(), spoil, &mut Vec::new()).unwrap_err();
+        let message = error.to_string();
+        assert!(
+            message.starts_with("in function `f`: internal error while selecting"),
+            "{message}"
+        );
+        assert!(message.contains("`bisel reduce --same-error FILE`"), "{message}");
     }
 }

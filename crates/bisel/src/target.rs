@@ -7,7 +7,8 @@ use bisel_target::{Backend, RelocationModel};
 
 use crate::{Error, Options};
 
-static BACKENDS: &[&Backend] =
+/// Every target.
+pub static BACKENDS: &[&Backend] =
     &[&bisel_x86_64::BACKEND, &bisel_aarch64::BACKEND, &bisel_riscv64::BACKEND];
 
 /// Parts of a triple that mean another object format or ABI, however they end.
@@ -76,7 +77,8 @@ impl Target {
     }
 }
 
-fn backend_for(triple: &str) -> Result<&'static Backend, Error> {
+/// The triple may be just an architecture.
+pub fn backend_for(triple: &str) -> Result<&'static Backend, Error> {
     let mut parts = triple.split('-');
     let architecture = parts.next().unwrap_or(triple);
     let Some(backend) =

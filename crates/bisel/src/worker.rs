@@ -6,7 +6,11 @@ use bisel_target::legalize::Legalizer;
 use bisel_target::{Backend, Linking, Refusal, Tier};
 
 use crate::FileType;
+use crate::guard::guard;
 use crate::timings::{Phase, Stopwatch};
+
+const LEGALIZING: &str = "legalizing";
+const GENERATING: &str = "selecting, allocating and encoding";
 
 /// Functions that wait for their module to be written.
 #[derive(Default)]
@@ -29,6 +33,7 @@ impl Compiled {
     }
 }
 
+/// Its parts start each function afresh, so it stays usable even after an internal error.
 pub struct Worker {
     legalizer: Legalizer,
     tier: Box<dyn Tier>,
@@ -52,10 +57,9 @@ impl Worker {
         linking: &Linking,
         out: &mut Compiled,
     ) -> Result<(), Refusal> {
-        let legal = self.legalizer.run(function, features)?;
+        let legal = guard(LEGALIZING, || self.legalizer.run(function, features))??;
         self.watch.lap(Phase::Legalize);
-        let code = self.tier.compile(legal, features, linking)?;
-        out.add(order, [function, legal], code, linking);
+        generate(&mut *self.tier, order, [function, legal], features, linking, out)?;
         self.watch.lap(Phase::Generate);
         Ok(())
     }
@@ -67,7 +71,7 @@ impl Worker {
         function: &mut Function,
         features: Features,
     ) -> Result<(), Refusal> {
-        self.legalizer.run_in_place(function, features)
+        guard(LEGALIZING, || self.legalizer.run_in_place(function, features))?
     }
 
     /// The second half.
@@ -80,8 +84,21 @@ impl Worker {
         linking: &Linking,
         out: &mut Compiled,
     ) -> Result<(), Refusal> {
-        let code = self.tier.compile(legal, features, linking)?;
-        out.add(order, [legal, legal], code, linking);
-        Ok(())
+        generate(&mut *self.tier, order, [legal, legal], features, linking, out)
     }
+}
+
+#[inline]
+fn generate(
+    tier: &mut dyn Tier,
+    order: usize,
+    functions: [&Function; 2],
+    features: Features,
+    linking: &Linking,
+    out: &mut Compiled,
+) -> Result<(), Refusal> {
+    guard(GENERATING, || {
+        tier.compile(functions[1], features, linking)
+            .map(|code| out.add(order, functions, code, linking))
+    })?
 }

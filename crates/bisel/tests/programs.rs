@@ -1,5 +1,5 @@
 //! Compiles, links and runs each program in `programs`, on every target, and in memory on this one.
-//! A program checks itself, and exits with the number of the check that failed.
+//! It is also written out by our writer and run again, and interpreted. A program checks itself, and exits with the number of the check that failed.
 //!
 //! A `NAME.peer.c` or `NAME.peer.cpp` is compiled by GCC and linked in. A comment `targets: …` near
 //! the top limits a program to those targets, and one that says `needs an executable` keeps it from
@@ -22,8 +22,10 @@ struct Variant {
 }
 
 const PLAIN: Variant = Variant { name: "object", output: "o", front_end: &["-O0"], flags: &[] };
-static COMMON: [Variant; 2] = [
+const REWRITTEN: Variant = Variant { name: "rewritten", front_end: &["-O1"], ..PLAIN };
+static COMMON: [Variant; 3] = [
     PLAIN,
+    REWRITTEN,
     Variant { name: "assembly", output: "s", front_end: &["-O2"], flags: &["-function-sections"] },
 ];
 static FEATURES: [(&str, Variant); 5] = [
@@ -33,6 +35,11 @@ static FEATURES: [(&str, Variant); 5] = [
     ("riscv64", Variant { name: "no-m", flags: &["-mattr=-m"], ..PLAIN }),
     ("riscv64", Variant { name: "no-a-no-c", flags: &["-mattr=-a,-c"], ..PLAIN }),
 ];
+
+/// These use assembly, signals, threads or the floating-point environment, or look at frames.
+const NOT_INTERPRETED: &str =
+    "asm-aarch64 asm-from-rustc asm-in-module asm-riscv64 asm-x86-64 far-frames
+    float-environment rare-builtins stack-protector wide-atomics";
 
 fn main() {
     let is_peer =
@@ -84,6 +91,15 @@ fn check(program: &Path, peer: Option<PathBuf>, target: &Target, variant: &Varia
     } else {
         target.front_end(program, &ir, variant.front_end);
     }
+    if variant.name == REWRITTEN.name {
+        let text =
+            bisel_llvm::write(&bisel_llvm::read_program(&std::fs::read(&ir).unwrap()).unwrap());
+        ir = folder.path().join("rewritten.ll");
+        std::fs::write(&ir, text).unwrap();
+        support::run(support::llvm("llvm-as").arg(&ir));
+    } else if variant.name == PLAIN.name && peer.is_none() {
+        interpret(&ir, program);
+    }
     target.compile(support::bisel(), &ir, &code, variant.flags);
     let is_loadable = !std::fs::read_to_string(program).unwrap().contains("needs an executable");
     if is_loadable && target.name == std::env::consts::ARCH && variant.name == PLAIN.name {
@@ -106,4 +122,12 @@ fn run_in_memory(ir: &Path, peer: Option<&Path>, target: &Target, folder: &Path)
         bisel.arg("--load").arg(object);
     }
     support::run(bisel.arg(ir));
+}
+
+fn interpret(ir: &Path, source: &Path) {
+    let output = support::bisel().args(["run", "--interpret"]).arg(ir).output().unwrap();
+    let is_beyond = NOT_INTERPRETED
+        .split_whitespace()
+        .any(|name| source.file_stem().is_some_and(|it| it == name));
+    assert_eq!(output.status.success(), !is_beyond, "{output:?}");
 }

@@ -279,8 +279,8 @@ impl<'f> Builder<'f> {
     #[inline]
     pub fn ternary(&mut self, op: Op, ty: Type, a: Value, b: Value, c: Value) -> Value {
         match op {
-            Op::FShl if a == b => self.binary(Op::RotL, ty, a, c),
-            Op::FShr if a == b => self.binary(Op::RotR, ty, a, c),
+            Op::FShl if self.function.is_same(a, b) => self.binary(Op::RotL, ty, a, c),
+            Op::FShr if self.function.is_same(a, b) => self.binary(Op::RotR, ty, a, c),
             _ => self.push(op, ty, [a.0, b.0, c.0]),
         }
     }
@@ -382,7 +382,7 @@ impl<'f> Builder<'f> {
             types.push(descriptor);
             types.len() - 1
         });
-        self.int(Type::I32, index as i64 + 1)
+        self.push_constant(Inst::with_bits(Op::Const, Type::I32, Inst::SELECTOR, index as i64 + 1))
     }
 
     // Terminators

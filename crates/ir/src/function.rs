@@ -184,6 +184,19 @@ impl Function {
         &self.bytes[constant.words[0] as usize..][..constant.ty().bytes() as usize]
     }
 
+    /// Equal constants count as one, since bitcode shares them and text does not.
+    pub fn is_same(&self, a: Value, b: Value) -> bool {
+        let contents = |value| match *self.def(value) {
+            def if def.op == Op::Bytes => Some((None, self.bytes_of(&def))),
+            def => (def.op != Op::Placeholder).then_some((Some(def), &[][..])),
+        };
+        a == b
+            || (a.is_constant()
+                && b.is_constant()
+                && contents(a).is_some()
+                && contents(a) == contents(b))
+    }
+
     /// How many operands name this instruction.
     #[inline]
     pub fn use_count(&self, value: Value) -> u32 {

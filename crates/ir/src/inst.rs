@@ -14,6 +14,9 @@ pub struct Inst {
 const _: () = assert!(size_of::<Inst>() == 16);
 
 impl Inst {
+    /// The first word of a `const` that stands for a type in landing pads' selectors.
+    pub(crate) const SELECTOR: u32 = 1;
+
     #[inline]
     pub fn new(op: Op, ty: Type, words: [u32; 3]) -> Inst {
         let [a, b, c, _] = ty.raw().to_le_bytes();
@@ -75,6 +78,11 @@ impl Inst {
     #[inline]
     pub fn bits(&self) -> i64 {
         (u64::from(self.words[1]) | u64::from(self.words[2]) << 32) as i64
+    }
+
+    /// Whether a `const` is the number of one of the function's `selector_types`.
+    pub fn is_selector(&self) -> bool {
+        self.words[0] == Inst::SELECTOR
     }
 
     /// The subject of a `symbol`, `intrinsic` or `tls_address`.

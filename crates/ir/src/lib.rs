@@ -17,6 +17,7 @@ mod inst;
 mod module;
 mod op;
 mod print;
+mod program;
 mod signature;
 mod types;
 mod variables;
@@ -34,6 +35,7 @@ pub use module::{
     SymbolData, SymbolKind, TlsModel, Visibility,
 };
 pub use op::{Domain, Op, Shape};
+pub use program::Program;
 pub use signature::{AbiParam, CallConv, CallInfo, Extension, Role, Signature, Tail};
 pub use types::Type;
 pub use variables::Variables;

@@ -5,12 +5,17 @@ mod module;
 
 use std::fmt::{self, Display};
 
-use crate::{Function, Module};
+use crate::{Function, Module, Value};
 
 impl Function {
     /// The reachable blocks, with constants written where they are used.
     pub fn display<'a>(&'a self, module: &'a Module) -> impl Display + 'a {
         function::Printer { function: self, module }
+    }
+
+    /// One instruction, without its edges.
+    pub fn display_inst<'a>(&'a self, at: Value, module: &'a Module) -> impl Display + 'a {
+        function::OneInst(function::Printer { function: self, module }, at)
     }
 }
 

@@ -49,6 +49,8 @@ pub struct AbiParam {
     pub array_leaves: u16,
     /// Whether this parameter is a leaf of a structure or an array.
     pub in_aggregate: bool,
+    /// Whether it was a pointer in LLVM. This only matters for writing it out again.
+    pub is_pointer: bool,
     /// `ByVal`: log2 of the copy's alignment. Otherwise that of an explicit stack alignment, or 0.
     pub align_log2: u8,
     pub extension: Extension,

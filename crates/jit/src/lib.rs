@@ -16,6 +16,7 @@ mod link;
 mod memory;
 mod process;
 mod profiler;
+mod rehearsal;
 mod thread_local;
 
 use std::ffi::CStr;
@@ -28,6 +29,7 @@ use image::Image;
 use link::{Definition, Plan, Surroundings};
 use memory::Arena;
 use process::Libraries;
+pub use rehearsal::rehearse;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]

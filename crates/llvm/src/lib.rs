@@ -1,4 +1,4 @@
-//! Reads LLVM bitcode and text into Bisel's IR, with no LLVM linked.
+//! Reads LLVM bitcode and text into Bisel's IR, and [`write`]s that as text, with no LLVM linked.
 //!
 //! [`read`] takes in the top level of a module and freezes it. The bodies of its functions are
 //! decoded later, one at a time and on any thread, by a [`Decoder`].
@@ -22,16 +22,18 @@ mod opcodes;
 mod parsed;
 mod text;
 mod types;
+mod write;
 
 use std::ops::Range;
 
-use bisel_ir::{Function, Module, Symbol, Value};
+use bisel_ir::{Function, Module, Program, Symbol, Value};
 
 pub use error::Error;
 use error::{Res, error};
 use globals::Tables;
 use limits::MAX_INPUT_BYTES;
 use lower::{Outcome, Scratch};
+pub use write::write;
 
 /// Reads a module, in the format that its first bytes show, except for the bodies.
 pub fn read(input: &[u8]) -> Result<(Module, Bodies<'_>), Error> {
@@ -49,6 +51,18 @@ pub fn read(input: &[u8]) -> Result<(Module, Bodies<'_>), Error> {
         Ok(((module, tables), source)) => Ok((module, Bodies { tables, source })),
         Err(error) => Err(if is_bitcode { *error } else { *error.at(0..0) }),
     }
+}
+
+/// Reads a module with all of its bodies.
+pub fn read_program(input: &[u8]) -> Result<Program, Error> {
+    let (module, bodies) = read(input)?;
+    let (mut decoder, mut functions) =
+        (bodies.decoder(&module), vec![Function::default(); bodies.len()]);
+    for (index, function) in functions.iter_mut().enumerate() {
+        decoder.decode(index, function)?;
+    }
+    drop(decoder);
+    Ok(Program { module, functions })
 }
 
 #[derive(Debug)]

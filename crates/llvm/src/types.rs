@@ -134,6 +134,7 @@ pub struct Member {
 #[derive(Clone, Copy, Debug)]
 pub struct Leaf {
     pub ty: Type,
+    pub is_pointer: bool,
     pub offset: u64,
 }
 
@@ -370,7 +371,11 @@ impl Types {
             Kind::Struct { .. } => self.members(id).iter().for_each(|member| {
                 self.collect_leaves(member.ty, offset + member.offset, out);
             }),
-            _ => out.push(Leaf { ty: self[id].ir, offset }),
+            _ => out.push(Leaf {
+                ty: self[id].ir,
+                is_pointer: self[id].class == Class::Pointer,
+                offset,
+            }),
         }
     }
 

@@ -10,6 +10,7 @@
 
 mod ast;
 mod body;
+mod catalogue;
 mod declare;
 mod diagnostic;
 mod expand;
@@ -53,7 +54,8 @@ fn translate(sources: &[Source], expander: &mut expand::Expander) -> diagnostic:
     rules::order(&mut model)?;
     legality::check(&model)?;
     model.natives.sort_by(|a, b| a.name.cmp(&b.name));
-    let sections = [tables::generate(&model), selector::generate(&model)];
+    let catalogue = catalogue::generate(&model, sources, expander.contexts());
+    let sections = [tables::generate(&model), selector::generate(&model), catalogue];
     Ok(rust::indent(sections.iter().flatten().chain(&model.functions)))
 }
 

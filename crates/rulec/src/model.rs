@@ -25,6 +25,8 @@ pub struct Model {
     pub forms: Vec<Form>,
     pub fragments: Vec<Fragment>,
     pub rules: Vec<Rule>,
+    /// Counting those of fragments.
+    pub rule_count: usize,
     pub actions: Vec<Action>,
     pub natives: Vec<Native>,
     /// The names of the Rust items that forms and natives share, each under its text.

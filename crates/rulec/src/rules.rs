@@ -16,6 +16,8 @@ use crate::rust::Lines;
 use crate::types::{Interval, Ty};
 
 pub struct Rule {
+    /// Its place in the catalogue.
+    pub number: usize,
     pub span: Span,
     pub pattern: Pattern,
     pub captures: Vec<Capture>,
@@ -69,6 +71,7 @@ pub fn declare(model: &mut Model, source: &ast::Rule) -> Result<()> {
         return source.body.span.fail(message);
     }
     model.rules.push(rule);
+    model.rule_count += 1;
     Ok(())
 }
 
@@ -128,6 +131,7 @@ pub fn declare_fragment(
                 .fail("a shared fragment would repeat this load for each user");
         }
         rules.push(check(model, source, pattern, checker.captures, &result)?);
+        model.rule_count += 1;
     }
     if !rules.iter().any(|rule| rule.pattern.is_wildcard() && rule.guard.is_none()) {
         return name.span.fail("a fragment needs a rule that takes any value");
@@ -175,7 +179,9 @@ fn check(
         }
     }
     body.run(&source.body, result)?;
-    Ok(Rule { span, pattern, captures, guard, work: body.work, body: body.lines })
+    let number = model.rule_count;
+    body.lines.insert(0, format!("catalogue::note(catalogue::Fired::Rule({number}));"));
+    Ok(Rule { number, span, pattern, captures, guard, work: body.work, body: body.lines })
 }
 
 fn tests_only_features(body: &Body, condition: &Expr) -> bool {

@@ -9,6 +9,7 @@ use bisel_emit::{Class, Code, Effects, Features, FixupKind, Form, Label, Mem, Op
 use bisel_emit::{OperandRole, OperandSpec, Piece, Reg, RegSet, SymbolRef};
 use bisel_ir::{Inst, Op, Type, Value};
 use bisel_target::{Action, ActionEntry, Address, Context, Description, Emit, Feature, Held, Match, Rules};
+use bisel_target::catalogue::{self, Pattern};
 use bisel_target::native::{self, Argument, Body, Input, Native, Parameter, Results};
 
 impl Rules for crate::Machine {
@@ -123,7 +124,7 @@ fn description(model: &Model, lines: &mut Lines) {
     lines.extend(model.actions.iter().map(action));
     lines.extend(["],", "natives: &["].map(String::from));
     lines.extend(model.natives.iter().map(|native| native.entry.clone()));
-    lines.extend(["],", "};"].map(String::from));
+    lines.extend(["],", "rules: &RULES,", "};"].map(String::from));
 }
 
 fn action(action: &Action) -> String {

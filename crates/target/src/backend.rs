@@ -37,6 +37,9 @@ pub struct Backend {
     pub platform: &'static Platform,
     /// The CPU to assume when none, or an unknown one, is named, given the features that are.
     pub default_cpu: fn(&str) -> &'static str,
+    /// Lists of features, in `llc`'s spelling, that between them reach every rule which can run in tests.
+    /// The fuzzer and the rule checker use each. They share one ABI for scalars.
+    pub variants: &'static [&'static str],
     /// Adds the features that stand for a `-target-abi`, or refuses the combination.
     pub select_abi: fn(Features, Option<&str>) -> Result<Features, String>,
     /// Whether these legal results all come back in registers.

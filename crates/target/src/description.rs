@@ -46,6 +46,8 @@ pub struct Description {
     pub actions: &'static [ActionEntry],
     /// Sorted by name; of those that share one, the first that applies is the best.
     pub natives: &'static [Native],
+    /// In the order of the files; empty without debug assertions.
+    pub rules: &'static [crate::catalogue::Rule],
 }
 
 impl Description {

@@ -7,6 +7,7 @@
 mod abi;
 mod backend;
 pub mod c;
+pub mod catalogue;
 mod description;
 mod direct;
 mod frame;

@@ -8,7 +8,7 @@ use bisel_emit::{Features, Form, Operand, OperandKind, OperandRole, RegSet};
 use bisel_ir::{Inst, Type, Value};
 use smallvec::SmallVec;
 
-use crate::{Address, Emit, Held, Match};
+use crate::{Address, Emit, Held, Match, catalogue};
 
 #[derive(Debug)]
 pub struct Native {
@@ -110,6 +110,7 @@ pub fn apply<E: Emit>(
 ) -> Value {
     let (index, root) = (emit.take() as usize, emit.take_value());
     let native = &natives[index];
+    catalogue::note(catalogue::Fired::Native(index));
     let take = |param: &Parameter| match param {
         Parameter::Constant(..) => Argument::Number(emit.take()),
         Parameter::Memory => Argument::Address(Address::value(emit.take_value())),

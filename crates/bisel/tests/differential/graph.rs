@@ -1,7 +1,7 @@
 //! Random control-flow graphs. Blocks are numbered so that a path of rising numbers leads to each
 //! and from each to the last; edges that fall make loops, most of them irreducible.
 
-use crate::support::random::Random;
+use bisel_tools::Random;
 
 pub struct Graph {
     /// By block. The first successor always has a higher number, and successors may repeat.

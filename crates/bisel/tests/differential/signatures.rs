@@ -2,9 +2,9 @@
 //! each scalar or vector that it receives, and the caller each that it gets back.
 
 use crate::suite::{CASE_PARAMS, Suite, out_at};
-use crate::support::random::Random;
 use crate::support::{Target, can_run};
 use crate::types::{BFLOAT, Domain, Type, float, floats, int};
+use bisel_tools::Random;
 
 const SIGNATURES: usize = 150;
 const NOISE_SIZE: u32 = 2048;

@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::Path;
 
-use crate::support::random::Random;
 use crate::support::{self, Target};
 use crate::types::{Domain, Type};
+use bisel_tools::Random;
 
 pub const CASE_PARAMS: &str = "(ptr %in0, ptr %in1, ptr %in2)";
 

@@ -5,7 +5,7 @@ use std::fmt;
 use num_bigint::BigUint;
 
 use crate::support::Target;
-use crate::support::random::Random;
+use bisel_tools::Random;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Type {

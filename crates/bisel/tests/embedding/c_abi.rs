@@ -5,9 +5,9 @@ use std::fmt::Write;
 
 use bisel::{CScalar, CType, FileType, Linkage, Module};
 
-use crate::support::random::Random;
 use crate::support::{TARGETS, Target, llvm, run};
 use crate::{module_for, save};
+use bisel_tools::Random;
 
 /// Floats are frequent, since most rules are about them. `long double` is last.
 const SCALARS: [(CScalar, &str); 20] = [

@@ -4,8 +4,8 @@ use std::sync::Mutex;
 
 use bisel::{Compiler, Contents, DataKind, Jit, JitOptions, Linkage, Module, Options, Type};
 
-use crate::support::random::Random;
 use crate::{assert_fails, call, define, forward, host_module, load, load_files, try_load};
+use bisel_tools::Random;
 
 fn adding(mut module: Module, name: &str, number: i64) -> Module {
     define(&mut module, name, |f, x| {

@@ -7,9 +7,9 @@ use bisel::{
 };
 use bisel::{FunctionBuilder, Jit, Linkage, Type, UnaryOp, Value};
 
-use crate::support::random::Random;
 use crate::support::{AARCH64, TARGETS, X86_64};
 use crate::{assert_fails, call, declare, define, host_module, load, module_for, try_load};
+use bisel_tools::Random;
 
 #[track_caller]
 fn refused(words: &str, body: impl FnOnce(&mut FunctionBuilder, Value)) {

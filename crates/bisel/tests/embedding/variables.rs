@@ -2,8 +2,8 @@
 
 use bisel::{BinaryOp, Condition, FunctionBuilder, Type, Value, Variable};
 
-use crate::support::random::Random;
 use crate::{call, define, host_module, load};
+use bisel_tools::Random;
 
 #[derive(Clone, Copy)]
 enum Assignment {

@@ -3,7 +3,6 @@
 #![allow(dead_code, reason = "each test uses its own part")]
 
 pub mod project;
-pub mod random;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

@@ -30,6 +30,14 @@ impl Display for Printer<'_> {
     }
 }
 
+pub struct OneInst<'a>(pub Printer<'a>, pub Value);
+
+impl Display for OneInst<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.0.inst(f, self.0.function.def(self.1))
+    }
+}
+
 impl Printer<'_> {
     fn block(&self, f: &mut Formatter<'_>, block: Block) -> fmt::Result {
         let data = self.function.block(block);

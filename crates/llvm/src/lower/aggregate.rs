@@ -18,7 +18,9 @@ impl Lower<'_> {
     ) -> Res<Val> {
         match self.ir(ty) {
             Type::VOID => self.build_aggregate(ty, &mut make),
-            ir => Ok(Val { ty, value: make(self, 0, Leaf { ty: ir, offset: 0 }) }),
+            ir => {
+                Ok(Val { ty, value: make(self, 0, Leaf { ty: ir, is_pointer: false, offset: 0 }) })
+            }
         }
     }
 

@@ -55,10 +55,16 @@ impl Scratch {
         let (data, first) = (self.types[ty], self.abi.len());
         if data.ir == Type::VOID {
             self.types.leaves(ty, &mut self.shape)?;
-            let leaf = |ty| AbiParam { in_aggregate: true, ..AbiParam::new(ty) };
-            self.abi.extend(self.shape.iter().map(|each| leaf(each.ty)));
+            self.abi.extend(self.shape.iter().map(|leaf| AbiParam {
+                in_aggregate: true,
+                is_pointer: leaf.is_pointer,
+                ..AbiParam::new(leaf.ty)
+            }));
         } else {
-            self.abi.push(AbiParam::new(data.ir));
+            self.abi.push(AbiParam {
+                is_pointer: data.class == Class::Pointer,
+                ..AbiParam::new(data.ir)
+            });
         }
         let Some(param) = self.abi.get_mut(first) else { return Ok(()) };
         if let Kind::Array { .. } = data.kind {
@@ -181,7 +187,7 @@ impl<'a> Lower<'a> {
         for (index, &arg) in call.args.iter().enumerate() {
             let ir = self.ir(arg.ty);
             if is_plain && ir != Type::VOID {
-                self.scratch.abi.push(AbiParam::new(ir));
+                self.scratch.abi.push(self.plain_param(arg.ty));
                 self.scratch.values.push(arg.value);
             } else {
                 self.scratch.describe(arg.ty, attributes(index + 1))?;
@@ -189,7 +195,7 @@ impl<'a> Lower<'a> {
             }
         }
         match self.ir(result) {
-            ir if is_plain && ir != Type::VOID => self.scratch.abi.push(AbiParam::new(ir)),
+            ir if is_plain && ir != Type::VOID => self.scratch.abi.push(self.plain_param(result)),
             _ if result == TypeId::VOID => {}
             _ => self.scratch.describe_result(result, attributes(0))?,
         }
@@ -207,11 +213,17 @@ impl<'a> Lower<'a> {
         self.build(result, |_, index, _| first.plus(index))
     }
 
+    #[inline]
+    fn plain_param(&self, ty: TypeId) -> AbiParam {
+        let data = &self.types()[ty];
+        AbiParam { is_pointer: data.class == Class::Pointer, ..AbiParam::new(data.ir) }
+    }
+
     /// Calls a routine that takes pointers and returns nothing.
     pub(super) fn call_runtime(&mut self, name: &'static str, args: &[Value]) {
         let symbol = self.builder.import(name);
         let callee = self.builder.symbol_addr(symbol, 0);
-        let params = &[AbiParam::new(self.builder.pointer()); 2][..args.len()];
+        let params = &[self.plain_param(TypeId::PTR); 2][..args.len()];
         self.builder.call(
             callee,
             args,

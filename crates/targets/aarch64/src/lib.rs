@@ -21,6 +21,7 @@ pub static BACKEND: Backend = Backend {
     description: &description::DESCRIPTION,
     platform: &platform::PLATFORM,
     default_cpu: |_| "generic",
+    variants: &["", "+lse"],
     select_abi: abi::select,
     returns_in_registers: abi::returns_in_registers,
     passes_by_reference: false,

@@ -21,6 +21,12 @@ pub static BACKEND: Backend = Backend {
     description: &description::DESCRIPTION,
     platform: &platform::PLATFORM,
     default_cpu: |_| "x86-64",
+    variants: &[
+        "",
+        "+sse4.2,+popcnt,+cx16",
+        "+avx",
+        "+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt,+cx16",
+    ],
     select_abi: abi::select,
     returns_in_registers: abi::returns_in_registers,
     passes_by_reference: false,

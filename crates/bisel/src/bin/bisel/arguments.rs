@@ -10,6 +10,8 @@ use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
 use clap_complete::Shell;
 
+use crate::tools::{bisect::Bisect, extract::Extract, fuzz::Fuzz, reduce::Reduce};
+
 #[derive(Clone, Copy, ValueEnum)]
 enum Kind {
     Obj,
@@ -88,6 +90,12 @@ impl Arguments {
         Arguments::from_arg_matches(&matches)
     }
 
+    pub fn from_words(words: &[OsString]) -> Result<Arguments, clap::Error> {
+        Arguments::try_parse_from(with_two_dashes(
+            ["bisel".into()].into_iter().chain(words.iter().cloned()),
+        ))
+    }
+
     /// `None` is standard input.
     pub fn input(&self) -> Option<&Path> {
         Some(self.input.as_path()).filter(|path| path.as_os_str() != "-")
@@ -150,6 +158,9 @@ pub struct Run {
     /// Also load an object, IR or a shared library; may be repeated
     #[arg(long, value_name = "FILE")]
     pub load: Vec<PathBuf>,
+    /// Compile nothing: interpret it, and report undefined behaviour
+    #[arg(long, conflicts_with_all = ["load", "perf_map"])]
+    pub interpret: bool,
     /// List the functions in /tmp/perf-PID.map, for perf
     #[arg(long)]
     pub perf_map: bool,
@@ -159,11 +170,12 @@ pub struct Run {
     pub words: Vec<OsString>,
 }
 
-impl Run {
-    pub fn from_environment() -> Result<Run, clap::Error> {
-        let matches = with_commands().try_get_matches()?;
-        Run::from_arg_matches(matches.subcommand_matches("run").expect("`main` has seen the word"))
-    }
+/// Runs the subcommand that `main` has seen.
+pub fn subcommand<T: FromArgMatches>(run: fn(T) -> Result<(), String>) -> Result<(), String> {
+    let own = |matches: clap::ArgMatches| {
+        T::from_arg_matches(matches.subcommand().expect("it is the first word").1)
+    };
+    with_commands().try_get_matches().and_then(own).map_or_else(help_or_error, run)
 }
 
 /// clap hands over the help as an error.
@@ -200,6 +212,7 @@ fn with_commands() -> clap::Command {
     Arguments::command()
         .subcommand(Run::command())
         .subcommands(wrappers.map(wrapper))
+        .subcommands([Extract::command(), Reduce::command(), Bisect::command(), Fuzz::command()])
         .subcommand(
             clap::Command::new("completions").about("Print completions for a shell").arg(shell),
         )

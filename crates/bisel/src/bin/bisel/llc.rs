@@ -1,6 +1,7 @@
 //! The plain command, which stands in for `llc` and never falls back on it.
 
 use std::io::{self, Write};
+use std::sync::Mutex;
 
 use crate::arguments::{Arguments, help_or_error};
 use crate::files::{Input, Output};
@@ -12,13 +13,36 @@ pub fn run() -> Result<(), String> {
     }
 }
 
+/// Where the latest panic was.
+static PANIC_PLACE: Mutex<String> = Mutex::new(String::new());
+
+/// The library reports its own panics as errors, which lack only the place. Any other, or one for which
+/// a backtrace is wanted, is printed as usual.
+pub fn note_panics() {
+    let print = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        let place = panic.location().map_or(String::new(), |place| format!(" (at {place})"));
+        PANIC_PLACE.lock().into_iter().for_each(|mut latest| latest.clone_from(&place));
+        if !bisel::internal::is_guarded()
+            || std::env::var_os("RUST_BACKTRACE").is_some_and(|it| it != "0")
+        {
+            print(panic);
+        }
+    }));
+}
+
+pub fn take_panic_place() -> String {
+    PANIC_PLACE.lock().map(|mut place| std::mem::take(&mut *place)).unwrap_or_default()
+}
+
 /// The message for a fault in the named input.
 pub fn describe(name: &str, error: &bisel::Error) -> String {
+    let place = take_panic_place();
     match error.excerpt() {
         Some(excerpt) => {
-            format!("{name}:{}:{}: error: {error}\n{excerpt}", excerpt.line, excerpt.column)
+            format!("{name}:{}:{}: error: {error}{place}\n{excerpt}", excerpt.line, excerpt.column)
         }
-        None => format!("{name}: error: {error}"),
+        None => format!("{name}: error: {error}{place}"),
     }
 }
 

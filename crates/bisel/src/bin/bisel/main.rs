@@ -10,12 +10,14 @@ mod llc;
 mod response;
 #[cfg(target_os = "linux")]
 mod run;
+mod tools;
 mod wrapper;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    llc::note_panics();
     let mut words = std::env::args_os();
     let (program, mut rest) =
         (PathBuf::from(words.next().unwrap_or_default()), words.collect::<Vec<_>>());
@@ -28,7 +30,11 @@ fn main() -> ExitCode {
         (_, Some("c++")) => cc::run(rest.split_off(1), true),
         (_, Some("cargo")) => cargo::run(rest.split_off(1)),
         #[cfg(target_os = "linux")]
-        (_, Some("run")) => run::run().map_err(Into::into),
+        (_, Some("run")) => arguments::subcommand(run::run).map_err(Into::into),
+        (_, Some("extract")) => arguments::subcommand(tools::extract::run).map_err(Into::into),
+        (_, Some("reduce")) => arguments::subcommand(tools::reduce::run).map_err(Into::into),
+        (_, Some("bisect")) => arguments::subcommand(tools::bisect::run).map_err(Into::into),
+        (_, Some("fuzz")) => arguments::subcommand(tools::fuzz::run).map_err(Into::into),
         (_, Some("completions")) => arguments::print_completions().map_err(Into::into),
         _ => llc::run().map_err(Into::into),
     };

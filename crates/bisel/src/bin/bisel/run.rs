@@ -6,7 +6,7 @@ use std::path::Path;
 
 use bisel::{Jit, JitOptions};
 
-use crate::arguments::{Run, help_or_error};
+use crate::arguments::Run;
 use crate::files::Input;
 use crate::llc::describe;
 
@@ -16,12 +16,11 @@ unsafe extern "C" {
     static environ: *const *mut c_char;
 }
 
-/// It only returns for help, or an error.
-pub fn run() -> Result<(), String> {
-    let arguments = match Run::from_environment() {
-        Ok(arguments) => arguments,
-        Err(error) => return help_or_error(error),
-    };
+/// It only returns an error.
+pub fn run(arguments: Run) -> Result<(), String> {
+    if arguments.interpret {
+        return crate::tools::interpret::run(&arguments.words);
+    }
     let mut options = JitOptions::default();
     (options.debugger, options.perf_map) = (true, arguments.perf_map);
     let jit = Jit::with_options(&options);

@@ -1,0 +1,38 @@
+//! What the project's own command and checkers need. It is no part of the stable interface.
+
+use bisel_ir::{Program, Symbol, SymbolKind};
+use bisel_target::Linking;
+
+pub use crate::guard::{INTERNAL_ERROR, is_guarded};
+use crate::pipeline::from_reader;
+use crate::target::Target;
+pub use crate::target::{BACKENDS, backend_for};
+use crate::worker::{Compiled, Worker};
+use crate::{Error, Options};
+
+pub fn read_program(input: &[u8]) -> Result<Program, Error> {
+    bisel_llvm::read_program(input).map_err(|error| from_reader(error, input))
+}
+
+/// The functions that were left out, and why.
+pub type Refused = Vec<(Symbol, String)>;
+
+/// Compiles as many of the functions as it can, on this thread.
+pub fn compile_program(program: &Program, options: &Options) -> Result<(Vec<u8>, Refused), Error> {
+    let (module, target) = (&program.module, Target::choose(&program.module, options)?);
+    let (platform, model) = (target.backend.platform, target.relocation_model);
+    let direct: Vec<_> = module.symbols.iter().map(|data| model.is_direct(data)).collect();
+    let linking = Linking { module, platform, model, direct: &direct };
+    let (mut worker, mut compiled) =
+        (Worker::new(target.backend, options.file_type, false), Compiled::default());
+    let (mut rest, mut refused, mut output) = (module.clone(), Vec::new(), Vec::new());
+    for (order, function) in program.functions.iter().enumerate() {
+        let features = target.features(module.function_info(function.symbol).cpu)?;
+        if let Err(refusal) = worker.compile(order, function, features, &linking, &mut compiled) {
+            rest.symbols[function.symbol.index()].kind = SymbolKind::Declared { function: true };
+            refused.push((function.symbol, refusal.message));
+        }
+    }
+    crate::write::write(rest, None, vec![compiled], &target, options, &mut output)?;
+    Ok((output, refused))
+}

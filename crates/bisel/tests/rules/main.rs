@@ -1,0 +1,96 @@
+//! The rule checker: a function for every selection rule and every expansion, run on each target with
+//! each of its sets of features, and compared with the interpreter.
+//!
+//! It ends by listing the rules that nothing triggered. `BISEL_SEED` picks other random values.
+
+mod case;
+mod expansions;
+mod inputs;
+mod patterns;
+mod suite;
+mod tree;
+
+use std::sync::LazyLock;
+
+use bisel::internal::BACKENDS;
+use bisel_ir::Type;
+use bisel_target::Backend;
+use bisel_target::catalogue::Fired;
+use bisel_tools::Random;
+use libtest_mimic::{Arguments, Failed, Trial};
+
+use suite::{Checker, Suite};
+
+/// A fault in one rule shows in many functions.
+const MAX_REPORTS: usize = 12;
+
+fn random() -> Random {
+    Random(
+        std::env::var("BISEL_SEED").map_or(1, |seed| seed.parse().expect("BISEL_SEED is a number")),
+    )
+}
+
+static EXPANSIONS: LazyLock<Suite> =
+    LazyLock::new(|| Suite::new(expansions::common(&mut random()), &mut random()));
+
+fn main() {
+    let trial =
+        |&backend: &&'static Backend| Trial::test(backend.architectures[0], move || check(backend));
+    libtest_mimic::run(&Arguments::from_args(), BACKENDS.iter().map(trial).collect()).exit();
+}
+
+fn check(backend: &'static Backend) -> Result<(), Failed> {
+    let description = backend.description;
+    if description.rules.is_empty() {
+        return Err("the rules are only listed in a build with debug assertions".into());
+    }
+    let mut trees = patterns::all(description.rules, &mut random());
+    if description.held_types.iter().any(|held| held.0 == Type::F80) {
+        trees.extend(expansions::of_scalar(Type::F80, &mut random()));
+    }
+    let (own, mut checker) = (Suite::new(trees, &mut random()), Checker::new(backend)?);
+    for suite in [&own, &EXPANSIONS] {
+        backend.variants.iter().try_for_each(|features| checker.check(suite, features))?;
+    }
+    println!("{}", summary(backend, &checker));
+    let shown = &checker.faults[..checker.faults.len().min(MAX_REPORTS)];
+    match checker.faults.len() {
+        0 => Ok(()),
+        count => Err(format!("{}\n{count} functions are wrong", shown.join("\n")).into()),
+    }
+}
+
+fn summary(backend: &Backend, checker: &Checker) -> String {
+    let description = backend.description;
+    let rules = description
+        .rules
+        .iter()
+        .enumerate()
+        .map(|(index, rule)| (Fired::Rule(index), rule.place.to_string()));
+    // Only `llc` knows what a vendor's intrinsic means, so the differential tests cover those.
+    let generic =
+        description.natives.iter().enumerate().filter(|it| !it.1.name.starts_with("llvm."));
+    let natives = generic.map(|(index, native)| {
+        let needed = description.features.iter().filter(|it| native.features.has(it.bit));
+        let newest = needed.filter_map(|it| it.name).next_back().unwrap_or("nothing");
+        let types: Vec<_> = native.params.iter().map(|param| param.ty()).collect();
+        (Fired::Native(index), format!("native `{}` of {types:?}, with {newest}", native.name))
+    });
+    let all: Vec<_> = rules.chain(natives).collect();
+    let missed: Vec<_> = all
+        .iter()
+        .filter(|it| !checker.fired.contains(&it.0))
+        .map(|it| format!("\n  not triggered: {}", it.1))
+        .collect();
+    let refused: Vec<_> = checker.refusals.iter().map(|it| format!("\n  refused: {it}")).collect();
+    format!(
+        "{}: {} of {} rules triggered, in {} functions on {} inputs{}{}",
+        backend.architectures[0],
+        all.len() - missed.len(),
+        all.len(),
+        checker.functions,
+        checker.inputs,
+        missed.concat(),
+        refused.concat()
+    )
+}

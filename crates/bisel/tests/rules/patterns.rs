@@ -1,0 +1,178 @@
+//! Trees from a description's own patterns: each rule, with each rule of the fragments that it names.
+
+use std::collections::HashSet;
+
+use bisel_interp::Bits;
+use bisel_ir::{Op, Shape, Type};
+use bisel_target::catalogue::{Pattern, Rule};
+use bisel_tools::{Random, sample};
+
+use crate::tree::{Planned, Tree, immediates, plain_operands};
+
+/// Makes one tree from a rule.
+struct Instance<'a> {
+    rules: &'static [Rule],
+    random: &'a mut Random,
+    /// Which of its trees this is, which picks predicates and constants in turn.
+    round: usize,
+    /// The rules for its own fragments, the first last. Those within fragments are left to chance.
+    choices: Vec<usize>,
+    /// How many trees it would take to try each predicate and each 8-bit constant, or enough wider ones.
+    predicates: usize,
+    constants: usize,
+    /// Whether an address is being made, and still needs its base.
+    needs_base: bool,
+}
+
+fn members(rules: &[Rule], fragment: usize) -> Vec<usize> {
+    (0..rules.len()).filter(|&index| rules[index].fragment == Some(fragment)).collect()
+}
+
+fn fragments(pattern: &Pattern) -> Vec<usize> {
+    match pattern {
+        Pattern::Fragment(fragment) => vec![*fragment],
+        Pattern::Node { operands, .. } => operands.iter().flat_map(fragments).collect(),
+        _ => Vec::new(),
+    }
+}
+
+pub fn all(rules: &'static [Rule], random: &mut Random) -> Vec<Planned> {
+    let (mut trees, mut seen) = (Vec::new(), HashSet::new());
+    for (number, rule) in rules.iter().enumerate().filter(|it| it.1.fragment.is_none()) {
+        let combinations =
+            fragments(&rule.pattern).into_iter().fold(vec![Vec::new()], |rows, fragment| {
+                let members = members(rules, fragment);
+                rows.iter()
+                    .flat_map(|row| members.iter().map(|&member| [&[member], &row[..]].concat()))
+                    .collect()
+            });
+        for choices in combinations {
+            // A rule is tried thoroughly where it is first met.
+            let is_new = choices.iter().chain([&number]).filter(|&&it| seen.insert(it)).count() > 0;
+            let (mut round, mut rounds) = (0, 1);
+            while round < rounds {
+                let choices = choices.clone();
+                let mut instance = Instance {
+                    rules,
+                    random,
+                    round,
+                    choices,
+                    predicates: 1,
+                    constants: 1,
+                    needs_base: false,
+                };
+                let Some(tree) = instance.root(&rule.pattern) else { break };
+                let Instance { predicates, constants, .. } = instance;
+                trees.push((tree, is_new && round < predicates));
+                rounds = if is_new {
+                    predicates.max(constants).max(2)
+                } else {
+                    predicates.max(constants).min(3)
+                };
+                round += 1;
+            }
+        }
+    }
+    trees
+}
+
+impl Instance<'_> {
+    fn root(&mut self, pattern: &Pattern) -> Option<Tree> {
+        let &Pattern::Node { op, ty, operands, .. } = pattern else { return None };
+        Some(match op {
+            Op::Const => self.tree(&operands[0], Tree::input(ty)).hidden(ty),
+            Op::Bytes => Tree::Constant(ty, sample::any(ty, self.random)).hidden(ty),
+            Op::SymbolAddr => {
+                self.constants = 12;
+                let address = Tree::Symbol { is_local: self.round.is_multiple_of(2) }.hidden(ty);
+                Tree::node(Op::Load, ty, 0, vec![Tree::Address(ty, Box::new(address))])
+            }
+            Op::BlockAddr => Tree::node(Op::IndirectJump, ty, 0, vec![Tree::input(Type::I1)]),
+            // Only the legalizer makes it, for `cmpxchg.i128`.
+            Op::CompareSwapPair => return None,
+            _ => self.tree(pattern, Tree::Base),
+        })
+    }
+
+    /// `plain` is what the operand would be without a pattern.
+    fn tree(&mut self, pattern: &Pattern, plain: Tree) -> Tree {
+        match (pattern, plain) {
+            (_, Tree::Address(ty, _)) => {
+                self.needs_base = true;
+                let inner = self.tree(pattern, Tree::input(Type::I64));
+                self.needs_base = false;
+                Tree::Address(ty, Box::new(inner))
+            }
+            (&Pattern::Fragment(fragment), plain) => {
+                let chosen = self
+                    .choices
+                    .pop()
+                    .unwrap_or_else(|| self.random.pick(&members(self.rules, fragment)));
+                let own = std::mem::take(&mut self.choices);
+                let tree = self.tree(&self.rules[chosen].pattern, plain);
+                self.choices = own;
+                tree
+            }
+            (Pattern::Value, _) if std::mem::take(&mut self.needs_base) => Tree::Base,
+            (Pattern::Symbol, _) => Tree::Symbol { is_local: self.round % 3 != 2 },
+            (&Pattern::Number(low, high), Tree::Input(ty, _)) => {
+                Tree::Constant(ty, self.number(ty, low, high))
+            }
+            (&Pattern::Node { op, ty, source, operands, immediate }, _) => {
+                let words = immediates(op, ty, source);
+                self.predicates = self.predicates.max(words.len());
+                let start = if words.len() > 3 && self.round >= words.len() {
+                    self.random.below(16) as usize
+                } else {
+                    self.round
+                };
+                let word = words[start % words.len()];
+                let word = immediate.map_or(word, |it| {
+                    if matches!(op.shape(), Shape::Compare | Shape::Nullary) {
+                        it
+                    } else {
+                        word & !7 | it
+                    }
+                });
+                let plain = plain_operands(op, ty, source);
+                let mut operands: Vec<_> = operands
+                    .iter()
+                    .zip(plain)
+                    .map(|(pattern, plain)| self.tree(pattern, plain))
+                    .collect();
+                if op.commutes() && self.random.one_in(3) {
+                    operands.reverse();
+                }
+                Tree::node(op, ty, word, operands)
+            }
+            (_, plain) => plain,
+        }
+    }
+
+    /// Mostly within the range, and at times just outside it, where the rule must not apply.
+    fn number(&mut self, ty: Type, low: i64, high: i64) -> Bits {
+        let width = ty.bits();
+        if low == high {
+            return Bits::int(width, low);
+        } else if width <= 8 {
+            self.constants = self.constants.max(1 << width);
+            return Bits::int(width, self.round as i64 * 37 + 1);
+        }
+        self.constants = self.constants.max(32);
+        let (spare, edges) = (
+            if ty.is_int() { 64 - width } else { 0 },
+            [low, high, low.wrapping_sub(1), high.wrapping_add(1)],
+        );
+        let mut candidate = || match self.random.below(4) {
+            0 if ty.is_int() => 1 << self.random.below(width),
+            _ => {
+                (sample::any(ty, self.random).known().unwrap_or_default() << spare) as i64 >> spare
+            }
+        };
+        let inside = (0..20).map(|_| candidate()).find(|it| (low..=high).contains(it));
+        let inside = inside.unwrap_or_else(|| {
+            low.wrapping_add((self.random.word() % high.abs_diff(low).saturating_add(1)) as i64)
+        });
+        Bits::int(width, if self.round % 4 == 1 { edges[self.round / 4 % 4] } else { inside })
+    }
+}

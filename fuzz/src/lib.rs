@@ -1,0 +1,35 @@
+//! What the targets share. Any input may be refused; none may panic.
+
+use bisel::Options;
+use bisel_ir::{Function, Inst, SymbolKind, verify};
+
+pub const ARCHITECTURES: [&str; 3] = ["x86_64", "aarch64", "riscv64"];
+/// Larger things are slow without being wrong.
+const MAX_BYTES: u64 = 1 << 20;
+const MAX_BITS: u32 = 1024;
+
+pub fn compile(input: &[u8], architecture: Option<&str>) {
+    let mut options = Options::default();
+    (options.triple, options.jobs) = (architecture.map(Into::into), 1.try_into().ok());
+    drop(bisel::compile(input, &options, &mut std::io::sink()));
+}
+
+/// What a reader accepts must be valid, and so must either compile or be refused.
+pub fn read_and_compile(input: &[u8]) {
+    let Ok((module, bodies)) = bisel_llvm::read(input) else { return };
+    let mut is_small = module.symbols.iter().all(|symbol| match &symbol.kind {
+        SymbolKind::Data(data) if data.size > MAX_BYTES => false,
+        _ => 1 << symbol.align_log2 <= MAX_BYTES,
+    });
+    let (mut decoder, mut function) = (bodies.decoder(&module), Function::default());
+    for index in 0..bodies.len() {
+        if decoder.decode(index, &mut function).is_ok() {
+            assert_eq!(verify::all(&function), Ok(()));
+            let width = |inst: &Inst| inst.ty().bits().max(inst.source_type().bits());
+            is_small &= function.insts().iter().all(|inst| width(inst) <= MAX_BITS);
+        }
+    }
+    if is_small {
+        compile(input, module.triple.is_none().then_some(ARCHITECTURES[input.len() / 4 % 3]));
+    }
+}
