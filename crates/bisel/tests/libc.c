@@ -53,6 +53,10 @@ int main(int count, char **words) {
     struct bits bits;
     bits.low = -2, bits.high = 5;
     printf("%d %d\n", bits.low, bits.high);
+    printf("%c", ungetc(getchar(), stdin));
+    printf("%s", fgets(text, sizeof text, stdin));
+    printf("%zu ", fread(text, 2, 8, stdin));
+    printf("%d %d\n", !!feof(stdin), getc(stdin));
     if (!setjmp(place)) longjmp(place, 1);
     fwrite("jumped\n", 1, 7, stdout);
     exit(0);

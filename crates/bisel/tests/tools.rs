@@ -230,11 +230,14 @@ fn the_interpreter_reports_undefined_behaviour() {
 #[test]
 fn the_interpreter_s_libc_prints_what_the_real_one_does() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/libc.c");
-    let desk = Desk::new(&[("libc.c", &std::fs::read_to_string(source).unwrap())]);
-    let expected = desk.run("cc libc.c -lm; ./a.out one");
+    let desk = Desk::new(&[
+        ("libc.c", &std::fs::read_to_string(source).unwrap()),
+        ("input", "line\nrest!"),
+    ]);
+    let expected = desk.run("cc libc.c -lm; ./a.out one < input");
     for target in &TARGETS {
         let script = format!(
-            "clang-22 --target={} -fno-builtin -c -emit-llvm libc.c; bisel run --interpret libc.bc one",
+            "clang-22 --target={} -fno-builtin -c -emit-llvm libc.c; bisel run --interpret libc.bc one < input",
             target.triple
         );
         assert_eq!(desk.run(&script), expected, "{}", target.name);

@@ -5,6 +5,7 @@
 
 pub mod exceptions;
 mod format;
+mod input;
 mod math;
 mod strings;
 
@@ -19,6 +20,7 @@ use crate::memory::{Kind, POISON};
 use crate::{Bits, Cause, Outcome, abort, undefined, unsupported};
 
 pub struct Libc<'p> {
+    input: input::Input<'p>,
     streams: [Box<dyn Write + 'p>; 2],
     /// Each with its argument; the last runs first.
     pub exit_handlers: Vec<(u64, u64)>,
@@ -38,7 +40,8 @@ pub struct Call<'a> {
 impl<'p> Libc<'p> {
     pub fn new(streams: [Box<dyn Write + 'p>; 2]) -> Libc<'p> {
         let (exit_handlers, statics, exceptions) = Default::default();
-        Libc { streams, exit_handlers, callbacks: 0, statics, exceptions }
+        let input = input::Input::new(Box::new(std::io::empty()));
+        Libc { input, streams, exit_handlers, callbacks: 0, statics, exceptions }
     }
 }
 
@@ -95,8 +98,14 @@ impl Machine<'_> {
 
     /// One that returns, or ends the program.
     pub(crate) fn plain_function(&mut self, call: &Call) -> Outcome<Values> {
-        let families =
-            [Machine::heap, Machine::output, Machine::process, Machine::strings, Machine::catching];
+        let families = [
+            Machine::heap,
+            Machine::input,
+            Machine::output,
+            Machine::process,
+            Machine::strings,
+            Machine::catching,
+        ];
         for family in families {
             if let Some(word) = family(self, call)? {
                 return Ok(smallvec![Bits::word(word)]);

@@ -61,6 +61,34 @@ pub fn boundaries(ty: Type) -> Vec<Bits> {
     all
 }
 
+/// Numbers halfway between two of a narrower float's, or off that by their very last bit.
+pub fn ties(ty: Type) -> Vec<Bits> {
+    let (mut all, power) = (Vec::new(), |exponent: u32| BigUint::from(1u8) << exponent);
+    let tops = if ty.is_int() {
+        vec![ty.bits() - 1, ty.bits().saturating_sub(2)]
+    } else {
+        vec![fields(ty).1 - u32::from(ty == Type::F80)]
+    };
+    for top in tops {
+        for half in
+            [8, 11, 24, 53, 64, 113].into_iter().filter_map(|precision| top.checked_sub(precision))
+        {
+            let rests =
+                [power(half), power(half) + 1u8, power(half) * 3u8, power(half) * 3u8 - 1u8];
+            all.extend(rests.map(|rest| match ty.is_int() {
+                true => exactly(ty.bits(), power(top) + rest),
+                false => float(
+                    ty,
+                    false,
+                    1 << (fields(ty).0 - 1),
+                    u128::try_from(rest).unwrap_or_default(),
+                ),
+            }));
+        }
+    }
+    all
+}
+
 /// A run of ones among zeros, or the reverse, which is where carries and roundings go wrong.
 fn run_of_ones(width: u32, random: &mut Random) -> BigUint {
     let ones = |count: u32| (BigUint::from(1u8) << count) - 1u8;

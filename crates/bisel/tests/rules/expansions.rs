@@ -104,7 +104,9 @@ fn conversions(to: Type, from: Type, trees: &mut Vec<Planned>) {
         op.shape() == Shape::Convert && in_domain(op.domain(), to) && converts(**op, from, to)
     };
     let all = Op::ALL.iter().filter(applies).filter(|_| to != from);
-    trees.extend(all.map(|&op| (Tree::node(op, to, from.raw(), vec![Tree::input(from)]), true)));
+    trees.extend(
+        all.map(|&op| (Tree::node(op, to, from.raw(), plain_operands(op, to, from)), true)),
+    );
 }
 
 /// Shuffles, and the uses of a comparison's mask.

@@ -9,12 +9,14 @@ use crate::tree::Range;
 
 pub fn one(ty: Type, range: Range, random: &mut Random) -> Bits {
     let (element, width) = (ty.element(), ty.element().bits());
+    let ties = if range == Range::Rounded { sample::ties(element) } else { Vec::new() };
     let lane = |_| match range {
+        Range::Rounded if !ties.is_empty() && random.one_in(2) => random.pick(&ties),
         Range::Below(limit) => Bits::int(width, random.below(limit).into()),
         Range::Tame if element.is_int() => Bits::int(width, i64::from(random.below(7)) - 3),
         Range::Tame => from_f64(element, f64::from(10 + random.below(20)) / 32.0),
         _ => Some(sample::any(element, random))
-            .filter(|it| range == Range::Any || *it != Bits::int(width, 0))
+            .filter(|it| range != Range::NotZero || *it != Bits::int(width, 0))
             .unwrap_or(Bits::int(width, 1)),
     };
     Bits::join((0..ty.lanes()).map(lane).map(|lane| (lane, width)))
@@ -43,6 +45,7 @@ pub fn rows(
     let has_boundaries = |field: &Field| !field.ty.is_vector() && field.range != Range::Tame;
     let boundaries = |field: &Field| {
         let mut all = sample::boundaries(field.ty);
+        all.extend(if field.range == Range::Rounded { sample::ties(field.ty) } else { Vec::new() });
         let near = constants.iter().filter(|it| it.0.is_int() && field.ty.is_int()).filter_map(
             |(ty, bits)| {
                 bits.known().map(|bits| {

@@ -10,6 +10,8 @@ pub enum Range {
     /// In each lane.
     Below(u32),
     NotZero,
+    /// Any, but often those that are hard to round.
+    Rounded,
     /// Floats on which every libm agrees closely, or a small power.
     Tame,
 }
@@ -105,6 +107,7 @@ pub fn plain_operands(op: Op, ty: Type, source: Type) -> Vec<Tree> {
             Tree::input(if ty.is_vector() { ty.with_element(Type::I32) } else { Type::I32 }),
         ],
         (_, Shape::Select) => vec![Tree::input(Type::I1), own.clone(), own],
+        (SiToFp | UiToFp | FpTrunc, _) => vec![Tree::Input(source, Range::Rounded)],
         (_, Shape::Convert) => vec![Tree::input(source)],
         (_, Shape::Load | Shape::Effect) => vec![Tree::place(ty)],
         (_, Shape::Store | Shape::Update) => vec![own, Tree::place(ty)],

@@ -18,8 +18,10 @@ pub fn run(words: &[OsString]) -> Result<(), String> {
     let streams: [Box<dyn Write>; 2] =
         [Box::new(LineWriter::new(std::io::stdout())), Box::new(std::io::stderr())];
     let words: Vec<_> = words.iter().map(|word| word.as_bytes().to_vec()).collect();
-    let outcome = Machine::new(&program, Choices::Make, streams)
-        .and_then(|mut machine| machine.run_main(&words));
+    let outcome = Machine::new(&program, Choices::Make, streams).and_then(|mut machine| {
+        machine.read_from(Box::new(std::io::stdin().lock()));
+        machine.run_main(&words)
+    });
     std::io::stdout().flush().map_err(|error| format!("error: {error}"))?;
     std::process::exit(outcome.unwrap_or_else(|stop| {
         super::say(format_args!("{}: error: {stop}", path.display()));
