@@ -103,7 +103,7 @@ impl Body<'_> {
             }
             1 | 2 => self.conversion(ty),
             3 | 4 if ty.is_vector() => self.rearrangement(ty),
-            3 => self.from_vector(ty),
+            3 => self.part_of_vector(ty),
             _ if ty.element().is_int() => self.integer(ty),
             _ => self.float(ty),
         };
@@ -242,7 +242,7 @@ impl Body<'_> {
         (!fitting.is_empty()).then(|| self.random.pick(&fitting))
     }
 
-    fn from_vector(&mut self, ty: Type) -> Value {
+    fn part_of_vector(&mut self, ty: Type) -> Value {
         let Some(source) = self.vector_of(ty) else { return self.conversion(ty) };
         let vector = self.operand(source);
         if ty.is_int() && self.random.one_in(2) {
