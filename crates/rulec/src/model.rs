@@ -244,6 +244,15 @@ impl Model {
         })
     }
 
+    /// The first class holds addresses.
+    pub fn address_type(&self, span: Span) -> Result<Ty> {
+        if self.classes.is_empty() {
+            span.fail("an address needs a class of registers; declare one first")
+        } else {
+            Ok(Ty::Reg(0))
+        }
+    }
+
     pub fn class_of(&self, ty: Type) -> Option<usize> {
         self.classes.iter().position(|class| class.holds.iter().any(|held| held.0 == ty))
     }

@@ -132,7 +132,7 @@ fn parameter(model: &Model, index: usize, param: &NativeParam) -> Result<Paramet
             let (own, low, high) = (rust::ir_type(ir_type(&param.ty)?), values.low, values.high);
             (ty, format!("Constant({own}, {low}, {high})"))
         }
-        ("ptr", _) => (Ty::Reg(0), "Pointer".into()),
+        ("ptr", _) => (model.address_type(param.ty.span)?, "Pointer".into()),
         ("mem", _) => (Ty::Mem, "Memory".into()),
         _ => {
             let (own, ty) = value(model, &param.ty)?;

@@ -96,3 +96,16 @@ fn every_prefix_of_a_description_is_translated_or_refused() {
         .collect();
     assert!(outcomes[MACHINE.len()] && outcomes.contains(&false));
 }
+
+#[test]
+fn an_address_before_any_class_is_refused() {
+    let texts = [
+        "encoding base(m: mem) = bytes(m.base, 1)",
+        "sequence place(s: symbol) -> mem = at(s, 1, 0, 0)",
+        "native \"same\"(p: ptr) -> i64 => p",
+    ];
+    for text in texts {
+        let error = compile(&[Source { name: "first".into(), text: text.into() }]).unwrap_err();
+        assert!(error.contains("an address needs a class of registers"), "{error}");
+    }
+}

@@ -11,10 +11,10 @@ const ANY: Ty = Ty::Int(Interval::ANY);
 
 /// `m.base` and the like, in an encoding.
 pub fn part_of_mem(model: &Model, mem: &str, part: &str, span: Span) -> Result<Typed> {
-    let count = model.classes.first().map_or(1, |class| class.registers.len());
+    let (ty, count) = (model.address_type(span)?, model.classes[0].registers.len());
     let register = |code| Typed {
         width: Some(Interval::below(count).width()),
-        ..Typed::new(code, Ty::Reg(0))
+        ..Typed::new(code, ty.clone())
     };
     Ok(match part {
         "base" => register(format!("{mem}.base_reg()")),
@@ -185,8 +185,8 @@ impl Body<'_> {
             _ => return base.span.fail("a base is an integer value, a symbol or a label"),
         };
         if !middle.is_empty() {
-            let args =
-                self.arguments(middle, &[Ty::Reg(0), Ty::Int(Interval::unsigned(3))], span)?;
+            let types = [self.model.address_type(span)?, Ty::Int(Interval::unsigned(3))];
+            let args = self.arguments(middle, &types, span)?;
             code += &format!(".indexed({}, {} as u8)", args[0], args[1]);
         }
         // The base may be a stack slot, whose own offset needs room too.
