@@ -51,6 +51,7 @@ impl<'f> Builder<'f> {
         function.slots.clone_from(&old.slots);
         function.imports.clone_from(&old.imports);
         function.asms.clone_from(&old.asms);
+        function.has_strict_floats = old.has_strict_floats;
         function.selector_types.clone_from(&old.selector_types);
         for index in 0..old.blocks.len() {
             if index > 0 {
@@ -76,6 +77,10 @@ impl<'f> Builder<'f> {
     #[inline]
     pub fn debug(&mut self) -> &mut crate::debug::Body {
         &mut self.function.debug
+    }
+
+    pub fn make_floats_strict(&mut self) {
+        self.function.has_strict_floats = true;
     }
 
     /// What has been built so far. Layout, counts and edge arguments are not there yet.

@@ -3,7 +3,7 @@
 //! The simpler iterative algorithms are quadratic on long chains of early exits, which generated
 //! code has. Nothing here recurses. Nodes are numbered in depth-first order.
 
-use crate::{Block, Builder, Function};
+use crate::{Block, Builder, Edge, Function};
 
 const NONE: u32 = u32::MAX;
 
@@ -37,7 +37,17 @@ pub struct Dominators {
 
 impl Dominators {
     pub fn compute(&mut self, function: &Function) {
-        self.search(function);
+        let successor = |block, index| function.edges(block).get(index).map(|it: &Edge| it.target);
+        self.compute_for(function.block_count(), successor);
+    }
+
+    /// For any graph that starts at the entry block. `successor` gives where a block's nth edge leads.
+    pub fn compute_for(
+        &mut self,
+        blocks: usize,
+        successor: impl Fn(Block, usize) -> Option<Block>,
+    ) {
+        self.search(blocks, successor);
         self.find_immediate_dominators();
         self.number_tree();
     }
@@ -57,7 +67,7 @@ impl Dominators {
 
     /// The block must be reachable, here and below.
     #[inline]
-    pub(crate) fn immediate(&self, block: Block) -> Block {
+    pub fn immediate(&self, block: Block) -> Block {
         self.nodes[self.nodes[self.number[block.index()] as usize].idom as usize].block
     }
 
@@ -94,22 +104,22 @@ impl Dominators {
         });
     }
 
-    fn search(&mut self, function: &Function) {
+    fn search(&mut self, blocks: usize, successor: impl Fn(Block, usize) -> Option<Block>) {
         self.number.clear();
-        self.number.resize(function.block_count(), NONE);
+        self.number.resize(blocks, NONE);
         self.nodes.clear();
         self.predecessors.clear();
         self.discover(Builder::ENTRY, 0);
         while let Some((from, next_edge)) = self.stack.pop() {
-            let Some(edge) = function.edges(self.node(from).block).get(next_edge as usize) else {
+            let Some(target) = successor(self.node(from).block, next_edge as usize) else {
                 continue;
             };
             self.stack.push((from, next_edge + 1));
-            if self.number[edge.target.index()] == NONE {
-                self.discover(edge.target, from);
+            if self.number[target.index()] == NONE {
+                self.discover(target, from);
             }
             let link = self.predecessors.len() as u32;
-            let target = self.node(self.number[edge.target.index()]);
+            let target = self.node(self.number[target.index()]);
             let rest = std::mem::replace(&mut target.first_predecessor, link);
             self.predecessors.push((from, rest));
         }

@@ -109,6 +109,9 @@ pub struct Function {
     pub landings: Vec<Landing>,
     /// A landing pad's selector is 1 for the first of these types, 2 for the second, and so on.
     pub selector_types: Vec<Option<Symbol>>,
+    /// Whether it may change the rounding mode or read the exception flags, so that operations on
+    /// floats must stay as and where they are.
+    pub has_strict_floats: bool,
     pub debug: crate::debug::Body,
     pub(crate) insts: Vec<Inst>,
     pub(crate) constants: Vec<Inst>,
@@ -132,6 +135,7 @@ impl Function {
         self.imports.clear();
         self.labels.clear();
         self.asms.clear();
+        self.has_strict_floats = false;
         self.debug.clear();
         self.landings.clear();
         self.selector_types.clear();

@@ -85,6 +85,12 @@ impl Inst {
         self.words[0] == Inst::SELECTOR
     }
 
+    /// How often a `branch` takes its first edge, in 1..=65535 out of 65536; 0 if that is unknown.
+    #[inline]
+    pub fn probability(&self) -> u32 {
+        self.words[1]
+    }
+
     /// The subject of a `symbol`, `intrinsic` or `tls_address`.
     #[inline]
     pub fn symbol(&self) -> Symbol {
@@ -131,6 +137,11 @@ impl IntPredicate {
 
     pub fn is_equality(self) -> bool {
         matches!(self, IntPredicate::Eq | IntPredicate::Ne)
+    }
+
+    /// The predicate that gives the other answer.
+    pub fn negated(self) -> IntPredicate {
+        IntPredicate::ALL[self as usize ^ 1]
     }
 
     pub fn unsigned(self) -> IntPredicate {

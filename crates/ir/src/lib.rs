@@ -18,6 +18,7 @@ mod module;
 mod op;
 mod print;
 mod program;
+mod refill;
 mod signature;
 mod types;
 mod variables;
@@ -31,11 +32,12 @@ pub use finish::BuildError;
 pub use function::{BlockData, Clause, Edge, Function, Landing, SlotData};
 pub use inst::{FloatPredicate, Inst, IntPredicate, MemFlags, Ordering};
 pub use module::{
-    Comdat, Constructor, Cpu, Data, DataReloc, FunctionInfo, Linkage, Module, Name, StackProtector,
-    SymbolData, SymbolKind, TlsModel, Visibility,
+    Comdat, Constructor, Cpu, Data, DataReloc, FramePointer, FunctionInfo, Linkage, Module, Name,
+    StackProtector, SymbolData, SymbolKind, TlsModel, Visibility,
 };
 pub use op::{Domain, Op, Shape};
 pub use program::Program;
+pub use refill::Refill;
 pub use signature::{AbiParam, CallConv, CallInfo, Extension, Role, Signature, Tail};
 pub use types::Type;
 pub use variables::Variables;

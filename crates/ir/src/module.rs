@@ -54,6 +54,15 @@ pub enum StackProtector {
     Required,
 }
 
+/// Which functions must keep a frame pointer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FramePointer {
+    #[default]
+    None,
+    NonLeaf,
+    All,
+}
+
 /// The processor that a function asks for, as in `target-cpu` and `target-features`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Cpu {
@@ -71,6 +80,11 @@ pub struct FunctionInfo {
     pub probe_stack: bool,
     /// It has no prologue or epilogue, only inline assembly.
     pub naked: bool,
+    pub frame_pointer: FramePointer,
+    /// From `optsize` or `minsize`.
+    pub optimize_size: bool,
+    /// It is rarely called.
+    pub cold: bool,
 }
 
 /// A place in a variable that holds `symbol + addend`, less the address `minus` if there is one.

@@ -370,7 +370,7 @@ operations! {
     LandingPad "landing_pad" Nullary None EFFECT;
 
     Jump "jump" Exit None EFFECT;
-    /// Takes the first edge if its `i1` is set, else the second.
+    /// Takes the first edge if its `i1` is set, else the second. See [`probability`](crate::Inst::probability).
     Branch "branch" Choose Int EFFECT;
     /// `(value, start of the case list)`. The first edge is the default; each other has one case.
     Switch "switch" Choose Int EFFECT;

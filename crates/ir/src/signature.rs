@@ -87,6 +87,8 @@ pub struct CallInfo {
     pub tail: Tail,
     /// As `setjmp` does.
     pub returns_twice: bool,
+    /// The call or its callee is `cold` or `noreturn`.
+    pub is_cold: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

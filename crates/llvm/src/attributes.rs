@@ -2,7 +2,7 @@
 //!
 //! One that Bisel cannot honour is remembered by name, and refused if a call or a definition has it.
 
-use bisel_ir::{CallConv, Extension, Role, StackProtector};
+use bisel_ir::{CallConv, Extension, FramePointer, Role, StackProtector};
 
 use crate::error::{Res, unsupported};
 use crate::layout::align_log2;
@@ -14,10 +14,13 @@ pub enum Keyword {
     Align,
     AlignStack,
     ByVal,
+    Cold,
     ElementType,
     Naked,
     Nest,
     NonLazyBind,
+    NoReturn,
+    OptimizeSize,
     ReturnsTwice,
     SignExt,
     StructReturn,
@@ -60,9 +63,11 @@ impl Keyword {
         match code {
             1 => Keyword::Align,
             3 => Keyword::ByVal,
+            6 | 19 => Keyword::OptimizeSize,
             7 => Keyword::Naked,
             8 => Keyword::Nest,
             15 => Keyword::NonLazyBind,
+            17 => Keyword::NoReturn,
             23 => Keyword::ReturnsTwice,
             24 => Keyword::SignExt,
             25 => Keyword::AlignStack,
@@ -71,6 +76,7 @@ impl Keyword {
             28 => Keyword::Protector(StackProtector::Strong),
             29 => Keyword::StructReturn,
             34 => Keyword::ZeroExt,
+            36 => Keyword::Cold,
             77 => Keyword::ElementType,
             _ => match REFUSED.iter().position(|entry| entry.1 == Some(code)) {
                 Some(index) => Keyword::Refused(index as u8),
@@ -86,10 +92,13 @@ impl Keyword {
             b"align" => Keyword::Align,
             b"alignstack" => Keyword::AlignStack,
             b"byval" => Keyword::ByVal,
+            b"cold" => Keyword::Cold,
             b"elementtype" => Keyword::ElementType,
             b"naked" => Keyword::Naked,
             b"nest" => Keyword::Nest,
             b"nonlazybind" => Keyword::NonLazyBind,
+            b"noreturn" => Keyword::NoReturn,
+            b"optsize" | b"minsize" => Keyword::OptimizeSize,
             b"returns_twice" => Keyword::ReturnsTwice,
             b"signext" => Keyword::SignExt,
             b"sret" => Keyword::StructReturn,
@@ -101,18 +110,18 @@ impl Keyword {
             | b"safestack" | b"shadowcallstack" | b"speculative_load_hardening" | b"swiftasync"
             | b"swifterror" | b"swiftself" => Keyword::Refused(refused(name)?),
             b"allocalign" | b"allockind" | b"allocptr" | b"allocsize" | b"alwaysinline"
-            | b"argmemonly" | b"builtin" | b"byref" | b"captures" | b"cold" | b"convergent"
+            | b"argmemonly" | b"builtin" | b"byref" | b"captures" | b"convergent"
             | b"coro_elide_safe" | b"coro_only_destroy_when_complete" | b"dead_on_return"
             | b"dead_on_unwind" | b"dereferenceable" | b"dereferenceable_or_null"
             | b"disable_sanitizer_instrumentation" | b"hot" | b"hybrid_patchable"
             | b"immarg" | b"inaccessiblemem_or_argmemonly" | b"inaccessiblememonly"
-            | b"initializes" | b"inlinehint" | b"jumptable" | b"memory" | b"minsize"
+            | b"initializes" | b"inlinehint" | b"jumptable" | b"memory"
             | b"mustprogress" | b"noalias" | b"nobuiltin" | b"nocallback" | b"nocapture"
             | b"nocf_check" | b"nocreateundeforpoison" | b"nodivergencesource" | b"noduplicate"
             | b"noext" | b"nofpclass" | b"nofree" | b"noimplicitfloat" | b"noinline" | b"nomerge"
-            | b"nonnull" | b"noprofile" | b"norecurse" | b"noredzone" | b"noreturn"
+            | b"nonnull" | b"noprofile" | b"norecurse" | b"noredzone"
             | b"nosanitize_bounds" | b"nosanitize_coverage" | b"nosync" | b"noundef" | b"nounwind"
-            | b"null_pointer_is_valid" | b"optdebug" | b"optforfuzzing" | b"optnone" | b"optsize"
+            | b"null_pointer_is_valid" | b"optdebug" | b"optforfuzzing" | b"optnone"
             | b"presplitcoroutine" | b"range" | b"readnone" | b"readonly" | b"returned"
             | b"sanitize_address" | b"sanitize_alloc_token" | b"sanitize_hwaddress"
             | b"sanitize_memory" | b"sanitize_memtag" | b"sanitize_numerical_stability"
@@ -136,6 +145,10 @@ pub struct Attributes {
     pub align: Option<u8>,
     pub stack_align: Option<u8>,
     pub returns_twice: bool,
+    pub cold: bool,
+    pub no_return: bool,
+    pub optimize_size: bool,
+    pub frame_pointer: FramePointer,
     pub no_plt: bool,
     pub probe_stack: bool,
     pub protector: StackProtector,
@@ -153,6 +166,9 @@ impl Attributes {
             Keyword::AlignStack => self.stack_align = Some(align_log2(number)?),
             Keyword::ByVal => (self.role, self.byval) = (Role::ByVal, ty),
             Keyword::ElementType => self.pointee = ty,
+            Keyword::Cold => self.cold = true,
+            Keyword::NoReturn => self.no_return = true,
+            Keyword::OptimizeSize => self.optimize_size = true,
             Keyword::Naked => self.naked = true,
             Keyword::Nest => self.role = Role::Nest,
             Keyword::StructReturn => self.role = Role::StructReturn,
@@ -172,6 +188,13 @@ impl Attributes {
         let field = match key {
             b"target-cpu" => &mut self.cpu,
             b"target-features" => &mut self.features,
+            b"frame-pointer" => {
+                return self.frame_pointer = match value {
+                    b"all" => FramePointer::All,
+                    b"non-leaf" | b"non-leaf-no-reserve" => FramePointer::NonLeaf,
+                    _ => FramePointer::None,
+                };
+            }
             b"probe-stack" => return self.probe_stack = true,
             _ if matches!(value, b"false" | b"0") => return,
             _ => return self.refused = refused(key).or(self.refused),
@@ -196,6 +219,10 @@ impl Attributes {
             align: self.align.or(other.align),
             stack_align: self.stack_align.or(other.stack_align),
             returns_twice: self.returns_twice | other.returns_twice,
+            cold: self.cold | other.cold,
+            no_return: self.no_return | other.no_return,
+            optimize_size: self.optimize_size | other.optimize_size,
+            frame_pointer: either(self.frame_pointer, other.frame_pointer),
             no_plt: self.no_plt | other.no_plt,
             probe_stack: self.probe_stack | other.probe_stack,
             protector: stronger(self.protector, other.protector),
@@ -203,6 +230,11 @@ impl Attributes {
             features: either(self.features, other.features),
             refused: self.refused.or(other.refused),
         }
+    }
+
+    #[inline]
+    pub fn is_rarely_called(&self) -> bool {
+        self.cold | self.no_return
     }
 
     pub fn check_supported(&self) -> Res<()> {

@@ -308,6 +308,9 @@ impl Linker<'_> {
             stack_protector: attributes.protector,
             probe_stack: attributes.probe_stack,
             naked: attributes.naked,
+            frame_pointer: attributes.frame_pointer,
+            optimize_size: attributes.optimize_size,
+            cold: attributes.cold,
         })
     }
 

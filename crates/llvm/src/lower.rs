@@ -164,6 +164,7 @@ impl<'a> Lower<'a> {
             conv: definition.header.convention.lower()?,
             named_params: variadic.then_some(count as u32),
             returns_twice: attributes.function.returns_twice,
+            is_cold: attributes.function.cold,
             ..CallInfo::default()
         };
         // Callers that LLVM compiled may count on such a function to save nearly every register.

@@ -83,6 +83,9 @@ impl Printer<'_> {
             (Op::Fence, _) => write!(f, " {}", word(Ordering::ALL[inst.immediate() as usize])),
             (Op::IsClass | Op::Prefetch, _) => write!(f, ", {}", inst.immediate()),
             (Op::Alloca, _) => write!(f, ", align {}", 1u64 << inst.immediate()),
+            (Op::Branch, _) if inst.probability() != 0 => {
+                write!(f, ", {}/65536", inst.probability())
+            }
             (Op::Result, _) => write!(f, " {}", inst.immediate()),
             (Op::TlsAddress, _) => write!(f, " @{}", self.name(inst.symbol())),
             (Op::LandingPad, _) => self.landing(f, inst.immediate() as usize),

@@ -176,6 +176,8 @@ impl<'a> Lower<'a> {
 
         let returns_twice = call.attributes.function.returns_twice
             || declared.is_some_and(|(_, attributes)| attributes.function.returns_twice);
+        let is_cold = call.attributes.function.is_rarely_called()
+            || declared.is_some_and(|(_, attributes)| attributes.function.is_rarely_called());
         let declared = declared.filter(|(ty, it)| *ty == call.ty && it.changes_abi).map(|it| it.1);
         let is_plain = declared.is_none() && !call.attributes.changes_abi;
         let attributes = |position: usize| {
@@ -203,7 +205,7 @@ impl<'a> Lower<'a> {
         let types = self.types();
         let named = || types.members(call.ty).iter().map(|param| types[param.ty].leaves).sum();
         let (conv, named_params) = (call.convention.lower()?, variadic.then(named));
-        let info = CallInfo { conv, named_params, tail: call.tail, returns_twice };
+        let info = CallInfo { conv, named_params, tail: call.tail, returns_twice, is_cold };
         let args = &self.scratch.values;
         let (params, results) = self.scratch.abi.split_at(args.len());
         let first = self.builder.call(address, args, Signature { params, results, info });

@@ -1,7 +1,7 @@
 //! The constrained intrinsics, for code that changes the rounding mode or reads the exception flags.
 //!
-//! Nothing folds or reorders floating-point operations, so the plain ones serve, once a volatile
-//! store keeps each from being dropped or merged into a later instruction.
+//! Nothing folds or reorders the floating-point operations of a function that is marked as strict. So
+//! the plain ones serve, once a volatile store keeps each from being dropped or merged into a later one.
 
 use bisel_ir::{FloatPredicate, MemFlags, Op, Type};
 
@@ -13,6 +13,7 @@ use crate::types::TypeId;
 
 impl Lower<'_> {
     pub(super) fn strict(&mut self, name: &[u8], call: &Call, result: TypeId) -> Res<Val> {
+        self.builder.make_floats_strict();
         let plain = &name[b"llvm.experimental.constrained.".len()..];
         let stem = plain.split(|&byte| byte == b'.').next().unwrap_or(plain);
         let count = call.args.iter().take_while(|arg| arg.ty != TypeId::METADATA).count();
