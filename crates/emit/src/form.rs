@@ -29,6 +29,20 @@ impl Effects {
     /// The description's word for each bit, from the lowest.
     pub const NAMES: [&str; 5] = ["sets_flags", "uses_flags", "loads", "stores", "barrier"];
     pub const SETS_FLAGS: Effects = Effects(1);
+    pub const USES_FLAGS: Effects = Effects(2);
+    pub const LOADS: Effects = Effects(4);
+    pub const STORES: Effects = Effects(8);
+    pub const BARRIER: Effects = Effects(16);
+
+    pub const fn with(self, other: Effects) -> Effects {
+        Effects(self.0 | other.0)
+    }
+
+    /// Whether it has any of these.
+    #[inline]
+    pub const fn has(self, any: Effects) -> bool {
+        self.0 & any.0 != 0
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +86,10 @@ pub enum Piece {
 #[derive(Debug)]
 pub struct Form {
     pub name: &'static str,
+    /// Its place in the target's table.
+    pub index: u16,
+    /// Whether its first two inputs may be exchanged.
+    pub commutes: bool,
     pub operands: &'static [OperandSpec],
     pub syntax: &'static [Piece],
     pub features: Features,

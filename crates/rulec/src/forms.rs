@@ -79,7 +79,7 @@ pub fn declare(model: &mut Model, inst: &Name, source: &ast::Form) -> Result<()>
         );
         model.encoders.extend(body);
         put!(model.encoders, "}}");
-        model.functions.extend(emitter(&form));
+        model.functions.extend(emitter(&form, model.forms.len()));
         let args = rust::list(["code".into()].into_iter().chain(variables(&form)));
         let call = format!("form::{}({args})", form.rust_name);
         format!(
@@ -190,7 +190,7 @@ fn encoder(model: &Model, form: &Form, source: &ast::Form) -> Result<Encoder> {
 
 /// Fixed registers come first, so that nothing else is put in them; outputs come last, so that
 /// they can reuse the registers of inputs.
-fn emitter(form: &Form) -> Lines {
+fn emitter(form: &Form, index: usize) -> Lines {
     use OperandRole::*;
     let mut lines = Vec::new();
     let typed = |operand: &Operand| rust::type_name(&operand.ty, FunctionKind::Sequence);
@@ -200,11 +200,12 @@ fn emitter(form: &Form) -> Lines {
     let results = rust::list(form.outputs().map(typed));
     put!(
         lines,
-        "fn emit_{}(emit: &mut impl Emit{}) -> ({results}) {{",
+        "fn emit_{}<E: Emit>(emit: &mut E{}) -> ({results}) {{",
         form.rust_name,
         params.collect::<String>()
     );
     let inputs: Vec<_> = form.inputs().map(|operand| rust::identifier(&operand.name)).collect();
+    put!(lines, "if E::RECORDS {{ return {}; }}", tabled::call(form, index, &inputs));
     if let (true, [a, b, ..]) = (form.commutes, &inputs[..]) {
         put!(lines, "let ({a}, {b}) = emit.commute({a}, {b});");
     }
@@ -291,7 +292,13 @@ fn entry(
     let operands = rust::list(form.operands.iter().map(spec));
     let Work { cost, effects, .. } = form.work;
     let mut lines = vec!["Form {".to_string()];
-    put!(lines, "name: {:?},", inst.text);
+    put!(
+        lines,
+        "name: {:?}, index: {}, commutes: {},",
+        inst.text,
+        model.forms.len(),
+        form.commutes
+    );
     put!(lines, "operands: {},", tabled::share_slice(model, "OperandSpec", operands));
     put!(lines, "syntax: &[{}],", rust::list(syntax(form, &source.syntax)?));
     put!(

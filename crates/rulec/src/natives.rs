@@ -103,8 +103,7 @@ pub fn declare(model: &mut Model, source: &ast::Native) -> Result<()> {
         let inputs = tabled::share_slice(model, "Input", inputs);
         for index in forms.into_iter().rev() {
             let form = &model.forms[index];
-            let body =
-                format!("Form {{ form: {index}, commutes: {}, inputs: {inputs} }}", form.commutes);
+            let body = format!("Form {{ form: {index}, inputs: {inputs} }}");
             model.natives.push(native(features | form.features, body, None));
         }
     } else {

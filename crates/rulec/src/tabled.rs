@@ -68,12 +68,13 @@ pub fn call(form: &Form, index: usize, inputs: &[String]) -> String {
     let arguments = form.inputs().zip(inputs).map(|(operand, code)| match operand.ty {
         Ty::Reg(_) => format!("Argument::Value({code})"),
         Ty::Mem => format!("Argument::Address({code})"),
+        Ty::Label => format!("Argument::Label({code})"),
+        Ty::Symbol => format!("Argument::Symbol({code})"),
         _ => format!("Argument::Number({code})"),
     });
     let outputs = rust::list((0..form.outputs().count()).map(|index| format!("outputs_[{index}]")));
     format!(
-        "{{ let outputs_ = native::emit_form(emit, &FORMS[{index}], {}, &mut [{}]); ({outputs}) }}",
-        form.commutes,
+        "{{ let outputs_ = native::emit_form(emit, &FORMS[{index}], &mut [{}]); ({outputs}) }}",
         rust::list(arguments)
     )
 }

@@ -3,7 +3,7 @@
 use bisel_emit::{Code, Features, Platform};
 use bisel_ir::{AbiParam, CallConv, Function, Type, Value};
 
-use crate::{Description, Linking, VectorPassing};
+use crate::{Description, Isa, Linking, VectorPassing};
 
 /// Why a valid function cannot be compiled.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -51,6 +51,8 @@ pub struct Backend {
     pub va_list_size: u32,
     /// Whether a misaligned access costs about as much as an aligned one.
     pub fast_unaligned: bool,
+    /// What the `-O2` tier works with.
+    pub isa: &'static Isa,
     /// The `-O0` tier, keeping a listing if asked to.
     pub fast_tier: fn(bool) -> Box<dyn Tier>,
 }

@@ -97,7 +97,13 @@ impl Legalizer {
         Ok(&self.output)
     }
 
-    /// The same, but the legal function takes the place of the original, and keeps its debug nodes.
+    /// Whether the target has a rule for this, with the features of the last function that ran.
+    #[inline]
+    pub fn is_legal(&self, inst: &Inst) -> bool {
+        self.table.is_legal(inst)
+    }
+
+    /// The same as [`run`](Legalizer::run), but the legal function takes the place of the original, and keeps its debug nodes.
     pub fn run_in_place(
         &mut self,
         function: &mut Function,

@@ -6,26 +6,37 @@
 
 mod abi;
 mod backend;
+mod by_value;
 pub mod c;
 pub mod catalogue;
 mod description;
 mod direct;
 mod frame;
+mod inline;
+mod isa;
 pub mod legalize;
 mod linking;
 mod moves;
 pub mod native;
 mod protector;
+mod record;
 mod select;
 pub mod switch;
 mod target;
+mod tuning;
 
 pub use abi::{Assignment, Location, Registers, VectorPassing};
 pub use backend::{Backend, Refusal, Tier};
+pub use by_value::{MAX_UNROLLED_COPY, copy_to_stack};
 pub use description::{Action, ActionEntry, Description, Feature};
 pub use direct::{load_constant, load_number};
 pub use frame::Frame;
+pub use inline::InlineSite;
+pub use isa::Isa;
 pub use linking::{Linking, RelocationModel};
 pub use moves::{Move, Moves, Source};
+pub use protector::exposed_slots;
+pub use record::Record;
 pub use select::{Address, AddressBase, Context, Emit, Held, Match, Rules, key, symbol_ref};
 pub use target::{Callee, Target, VarArgs, take_word};
+pub use tuning::{Branch, Moved, Tuning, Widening};

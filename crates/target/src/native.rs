@@ -4,7 +4,7 @@
 //! nothing left to choose. Most are a single instruction, and are run by interpreting its form:
 //! slower than a generated rule, but thousands of them add no code.
 
-use bisel_emit::{Features, Form, Operand, OperandKind, OperandRole, RegSet};
+use bisel_emit::{Features, Form, Label, Operand, OperandKind, OperandRole, RegSet, SymbolRef};
 use bisel_ir::{Inst, Type, Value};
 use smallvec::SmallVec;
 
@@ -43,7 +43,6 @@ impl Parameter {
 pub enum Body {
     Form {
         form: u16,
-        commutes: bool,
         inputs: &'static [Input],
     },
     /// Generated code, found by the native's index.
@@ -62,6 +61,8 @@ pub enum Argument {
     Value(Value),
     Address(Address),
     Number(i64),
+    Label(Label),
+    Symbol(SymbolRef),
 }
 
 /// Those that there are, then [`Value::NONE`].
@@ -119,12 +120,12 @@ pub fn apply<E: Emit>(
     let arguments: Arguments = native.params.iter().map(take).collect();
     let results = match native.body {
         Body::Function => run(emit, index, &arguments),
-        Body::Form { form, commutes, inputs } => {
+        Body::Form { form, inputs } => {
             for (index, argument) in (0..).zip(&arguments) {
                 let value = match *argument {
                     Argument::Value(value) => Address::value(value),
                     Argument::Address(address) => address,
-                    Argument::Number(_) => continue,
+                    _ => continue,
                 };
                 match inputs.iter().filter(|&&input| input == Input::Parameter(index)).count() {
                     0 => value.discard(emit),
@@ -136,7 +137,7 @@ pub fn apply<E: Emit>(
                 Input::Number(number) => Argument::Number(number.into()),
             };
             let mut inputs: Arguments = inputs.iter().map(argument).collect();
-            emit_form(emit, &forms[usize::from(form)], commutes, &mut inputs)
+            emit_form(emit, &forms[usize::from(form)], &mut inputs)
         }
     };
     if native.results.len() < 2 {
@@ -151,14 +152,12 @@ pub fn apply<E: Emit>(
 /// Does for any form what a generated emitter does for its own. An operand that is overwritten
 /// gets its register before the other inputs, and so never shares one with them.
 #[inline(never)]
-pub fn emit_form(
-    emit: &mut impl Emit,
-    form: &Form,
-    commutes: bool,
-    inputs: &mut [Argument],
-) -> Results {
+pub fn emit_form<E: Emit>(emit: &mut E, form: &Form, inputs: &mut [Argument]) -> Results {
     use OperandRole::*;
-    if let (true, [Argument::Value(a), Argument::Value(b), ..]) = (commutes, &mut *inputs) {
+    if E::RECORDS {
+        return emit.record(form, inputs);
+    }
+    if let (true, [Argument::Value(a), Argument::Value(b), ..]) = (form.commutes, &mut *inputs) {
         (*a, *b) = emit.commute(*a, *b);
     }
     // Each operand's step, its place among the inputs, the outputs and the explicit operands.
@@ -210,7 +209,13 @@ pub fn emit_form(
             (OperandKind::Mem, _) => {
                 operands[explicit] = Operand::Mem(emit.address(inputs[input].address()))
             }
-            _ => operands[explicit] = Operand::Int(inputs[input].number()),
+            _ => {
+                operands[explicit] = match inputs[input] {
+                    Argument::Label(label) => Operand::Label(label),
+                    Argument::Symbol(symbol) => Operand::Symbol(symbol),
+                    other => Operand::Int(other.number()),
+                }
+            }
         }
     }
     if !destroyed.is_empty() {

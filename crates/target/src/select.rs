@@ -2,10 +2,11 @@
 
 use std::borrow::Borrow;
 
-use bisel_emit::{Class, Code, Features, Label, Mem, Reg, RegSet, SymbolRef};
+use bisel_emit::{Class, Code, Features, Form, Label, Mem, Reg, RegSet, SymbolRef};
 use bisel_ir::{Function, Inst, Op, Symbol, Type, Value};
 
 use crate::Description;
+use crate::native::{Argument, Results};
 
 /// Implemented by `rulec`, for a target's `Machine` type.
 pub trait Rules {
@@ -80,6 +81,19 @@ pub trait Match: Context {
 /// one use of its value, and each output is a new value with one use. Whatever code the emitter
 /// adds meanwhile must leave the flags alone.
 pub trait Emit: Context {
+    /// Whether each instruction goes to [`record`](Emit::record) instead.
+    const RECORDS: bool = false;
+
+    fn record(&mut self, _form: &Form, _inputs: &[Argument]) -> Results {
+        unreachable!("this emitter encodes instructions at once")
+    }
+
+    /// The label of a copy of these bytes.
+    #[inline]
+    fn pool(&mut self, bytes: &[u8]) -> Label {
+        self.code().constant(bytes)
+    }
+
     /// Pops a word from the tape.
     fn take(&mut self) -> i64;
 

@@ -1,29 +1,15 @@
 //! Calls of inline assembly: moves the inputs to their registers, expands the template, assembles
 //! it on the spot, and takes over the outputs.
-//!
-//! Each label of an `asm goto` is a stub that sets the last result and joins the path that falls
-//! through. So the allocator sees straight code, and even the shortest branches reach.
 
-use bisel_asm::inline::{Template, is_plain_name, listing};
-use bisel_emit::{Class, Label, Mem, Mention, Reg, RegSet, Shown, Source, to_text};
-use bisel_ir::{AsmInput, AsmOperand, Function, Inst, Linkage, Op, Symbol, Type, Value};
-use bisel_target::{Refusal, Target, load_number};
+use bisel_emit::{Class, Mem, Reg, RegSet};
+use bisel_ir::{AsmInput, Function, Inst, Op, Type, Value};
+use bisel_target::{InlineSite, Refusal, Target, load_number};
 
 use super::Lowering;
 use crate::analysis::asm::{Home, Picked, Wishes, destroyed, named, pick, plan_of};
 
-/// Keeps `${:uid}` clear of the numbers that people give their labels.
-const FIRST_UNIQUE: u64 = 1000;
 /// The room in which the frame pointer is kept, which leaves the stack aligned.
 const SAVE_AREA: i64 = 16;
-
-/// What the operands of one call stand for.
-struct Site<'a> {
-    args: &'a [Value],
-    picked: Picked,
-    exits: Vec<Label>,
-    unique: u64,
-}
 
 /// Nothing else can run without a frame.
 pub fn check_naked(function: &Function) -> Result<(), Refusal> {
@@ -71,28 +57,28 @@ impl<T: Target> Lowering<'_, T> {
             T::add_offset(code, T::STACK_POINTER, T::STACK_POINTER, -SAVE_AREA);
             T::store(code, top, T::FRAME_POINTER, Type::I64);
         }
-        let exits = (0..plan.exits).map(|_| code.new_label()).collect();
-        // Cantor's pairing, above the numbers that a listing gives to private symbols.
-        let sum = u64::from(function.symbol.0) + u64::from(index);
-        let first = FIRST_UNIQUE + self.linking.module.symbols.len() as u64;
-        let site =
-            Site { args, picked, exits, unique: first + sum * (sum + 1) / 2 + u64::from(index) };
         // A register variable that was never set is a way to read the stack or thread pointer.
-        let inputs = site.picked.inputs.iter().zip(args);
+        let inputs = picked.inputs.iter().zip(args);
         for (home, &arg) in inputs.filter(|&(_, &arg)| function.def(arg).op != Op::Undef) {
             self.copy_exactly(home.seen, home.reg, function.type_of(arg));
         }
 
-        plan.before
-            .iter()
-            .try_for_each(|(text, operand)| self.run(text, false, &[*operand], &site))?;
-        self.run(&to_text(&asm.text), asm.intel_syntax, &plan.operands, &site)?;
-        self.join_exits(&site);
-        plan.after
-            .iter()
-            .try_for_each(|(text, operand)| self.run(text, false, &[*operand], &site))?;
+        let seen = |homes: &[Home]| homes.iter().map(|home| home.seen).collect::<Vec<_>>();
+        let site = InlineSite {
+            function,
+            linking: self.linking,
+            index,
+            inputs: &seen(&picked.inputs),
+            outputs: &seen(&picked.outputs),
+            args,
+            frame: &self.out.frame,
+            frame_pointer: T::FRAME_POINTER,
+            jump: T::jump,
+            load_number: load_number::<T>,
+        };
+        site.expand(&mut self.out.code)?;
 
-        let results = || site.picked.outputs.iter().zip((1..).map(|index| call.plus(index)));
+        let results = || picked.outputs.iter().zip((1..).map(|index| call.plus(index)));
         for (home, result) in results() {
             self.copy_exactly(home.reg, home.seen, function.type_of(result));
         }
@@ -165,120 +151,5 @@ impl<T: Target> Lowering<'_, T> {
         } else if to != from {
             T::copy(&mut self.out.code, to, from, ty);
         }
-    }
-
-    fn join_exits(&mut self, site: &Site) {
-        let Some(exit) = site.picked.outputs.last().filter(|_| !site.exits.is_empty()) else {
-            return;
-        };
-        let code = &mut self.out.code;
-        let done = code.new_label();
-        load_number::<T>(code, exit.reg, 0);
-        for (number, &stub) in (1..).zip(&site.exits) {
-            T::jump(code, done);
-            code.bind(stub);
-            load_number::<T>(code, exit.reg, number);
-        }
-        code.bind(done);
-    }
-
-    fn run(
-        &mut self,
-        text: &str,
-        is_intel: bool,
-        operands: &[AsmOperand],
-        site: &Site,
-    ) -> Result<(), String> {
-        let syntax = self.linking.platform.syntax;
-        let is_alternative = is_intel && syntax.alternative.is_some();
-        let template = Template { text, syntax, is_alternative, unique: site.unique };
-        let text = &template.expand(&mut |number, modifier| {
-            let operand =
-                operands.get(number).ok_or_else(|| format!("there is no operand {number}"))?;
-            self.show(*operand, modifier, is_alternative, site)?.ok_or_else(|| match modifier {
-                Some(modifier) => format!("operand {number} cannot have the modifier `{modifier}`"),
-                None => format!("operand {number} cannot be named in the text"),
-            })
-        })?;
-        let is_naked = self.is_naked();
-        let code = &mut self.out.code;
-        let (features, origin) = (code.features, Some(code.offset()));
-        let unit = (syntax.assemble)(&Source { text, features, is_alternative, origin, is_naked })?;
-        let platform = self.linking.platform;
-        code.inline(unit, || listing(text, platform, is_alternative, features));
-        Ok(())
-    }
-
-    fn show(
-        &self,
-        operand: AsmOperand,
-        modifier: Option<char>,
-        is_alternative: bool,
-        site: &Site,
-    ) -> Result<Option<String>, String> {
-        let name;
-        let shown = match operand {
-            AsmOperand::Input(index, ty) => Shown::Reg(site.picked.inputs[index as usize].seen, ty),
-            AsmOperand::Output(index, ty) => {
-                Shown::Reg(site.picked.outputs[index as usize].seen, ty)
-            }
-            AsmOperand::Register(number, ty) => Shown::Reg(Reg(number), ty),
-            AsmOperand::Stack(depth) => Shown::Stack(depth),
-            AsmOperand::Number(number) => Shown::Number(number),
-            AsmOperand::Memory(index) => {
-                let def = self.function.def(site.args[index as usize]);
-                match site.picked.inputs[index as usize].seen {
-                    Reg::NONE if def.op == Op::SlotAddr => {
-                        Shown::At(T::FRAME_POINTER, self.out.frame.slot_address(def))
-                    }
-                    Reg::NONE => {
-                        name = self.spell(def.symbol(), def.bits(), is_alternative)?;
-                        Shown::AtName(&name)
-                    }
-                    reg => Shown::At(reg, 0),
-                }
-            }
-            AsmOperand::Symbol(symbol, offset) => {
-                name = self.spell(symbol, offset, is_alternative)?;
-                Shown::Name(&name)
-            }
-            AsmOperand::Block(block) => {
-                name = Mention::from(Label(block.0)).to_string();
-                Shown::Name(&name)
-            }
-            AsmOperand::Exit(index) => {
-                name = Mention::from(site.exits[index as usize]).to_string();
-                return Ok(matches!(modifier, None | Some('l' | 'c' | 'P')).then_some(name));
-            }
-            AsmOperand::Nothing => return Ok(None),
-        };
-        Ok(match (shown, modifier) {
-            (Shown::Number(number), Some('c')) => Some(number.to_string()),
-            (Shown::Number(number), Some('n')) => Some(number.wrapping_neg().to_string()),
-            (Shown::Name(name), Some('c' | 'l')) => Some(name.into()),
-            _ => (self.linking.platform.syntax.show)(shown, modifier, is_alternative),
-        })
-    }
-
-    /// A name that could be taken for syntax is only mentioned.
-    fn spell(&self, symbol: Symbol, offset: i64, is_alternative: bool) -> Result<String, String> {
-        let (module, syntax) = (self.linking.module, self.linking.platform.syntax);
-        let (name, is_private) = match symbol.as_import() {
-            Some(index) => (self.function.imports[index].to_string(), false),
-            None => {
-                let data = module.symbol(symbol);
-                (to_text(module.name(data.name)), data.linkage == Linkage::Private)
-            }
-        };
-        let is_reserved = (syntax.is_reserved)(&name.to_ascii_lowercase()) && !is_private;
-        if is_reserved && is_alternative && self.out.code.is_listing() {
-            return Err(format!(
-                "the name `{name}` cannot be written in this syntax; write an object instead"
-            ));
-        }
-        let is_plain =
-            symbol.as_import().is_some() || (is_plain_name(&name) && !is_reserved && !is_private);
-        let name = if is_plain { name } else { Mention::from(symbol).to_string() };
-        Ok(if offset == 0 { name } else { format!("{name}{offset:+}") })
     }
 }

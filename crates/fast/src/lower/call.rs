@@ -1,14 +1,13 @@
 //! Calls, returns and a function's own arguments, as the target's convention places them.
 
 use bisel_emit::{Class, Mem, Reg, RegSet};
-use bisel_ir::{AbiParam, Extension, Inst, IntPredicate, Op, Role, Tail, Type, Value};
-use bisel_target::{Callee, Emit, Frame, Location, Refusal, Target};
+use bisel_ir::{AbiParam, Extension, Inst, Op, Role, Tail, Type, Value};
+use bisel_target::{
+    Callee, Emit, Frame, Location, MAX_UNROLLED_COPY, Refusal, Target, copy_to_stack,
+};
 
 use super::Lowering;
 use crate::state::Scope;
-
-/// A larger `byval` argument is copied by a loop.
-const MAX_UNROLLED_COPY: u32 = 128;
 
 impl<T: Target> Lowering<'_, T> {
     pub(super) fn receive_arguments(&mut self) -> Result<(), Refusal> {
@@ -213,39 +212,17 @@ impl<T: Target> Lowering<'_, T> {
         }
     }
 
-    /// Reads exactly `size` bytes: the source may end at the end of a page.
-    fn copy_to_stack(&mut self, address: Value, offset: i32, mut size: u32) {
+    fn copy_to_stack(&mut self, address: Value, offset: i32, size: u32) {
         let from = self.claim(address, Class::INT);
         self.locked |= from.set();
-        let mut to = Mem::at(T::STACK_POINTER, offset);
-        if size > MAX_UNROLLED_COPY {
-            let [cursor, end] = [(); 2].map(|()| {
+        let spare = (size > MAX_UNROLLED_COPY).then(|| {
+            [(); 2].map(|()| {
                 let reg = self.free_register(Class::INT, self.locked, RegSet::EMPTY);
                 self.locked |= reg.set();
                 reg
-            });
-            let code = &mut self.out.code;
-            let again = code.new_label();
-            T::add_offset(code, cursor, T::STACK_POINTER, offset.into());
-            T::add_offset(code, end, from, (size & !7).into());
-            code.bind(again);
-            T::copy_bytes(code, Mem::at(cursor, 0), Mem::at(from, 0), 8);
-            T::add_offset(code, cursor, cursor, 8);
-            T::add_offset(code, from, from, 8);
-            T::branch(code, IntPredicate::Ne, from, end, again);
-            (to, size) = (Mem::at(cursor, 0), size & 7);
-        }
-        let mut done = 0;
-        while done < size {
-            let step = 1 << (size - done).min(8).ilog2();
-            T::copy_bytes(
-                &mut self.out.code,
-                Mem { offset: to.offset + done as i32, ..to },
-                Mem::at(from, done as i32),
-                step,
-            );
-            done += step;
-        }
+            })
+        });
+        copy_to_stack::<T>(&mut self.out.code, offset, from, size, spare);
         self.unlock();
     }
 

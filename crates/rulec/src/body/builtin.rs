@@ -78,7 +78,7 @@ impl Body<'_> {
                     "&u128::from({} as u64).to_le_bytes()[..{} as usize]",
                     args[0], args[1]
                 );
-                self.statement(format!("emit.code().constant({bytes})"), Ty::Label)
+                self.statement(format!("emit.pool({bytes})"), Ty::Label)
             }
             ("bits" | "bytes" | "direct" | "results" | "at" | "scratch" | "pool", _) => {
                 return name.span.fail(format!("`{}` cannot be used here", name.text));

@@ -195,7 +195,15 @@ impl Rewriter<'_> {
                 self.pass_directly(param, arg, &mut parts);
             }
         }
-        let mut next = self.emit_call(callee, &parts, lowered.borrow(), unwind).0..;
+        let mut passed = lowered.borrow();
+        let is_copied = |param| self.table.is_by_reference(param, signature.info.conv);
+        if passed.info.tail == Tail::Allowed
+            && (memory.is_some() || signature.params.iter().any(is_copied))
+        {
+            // The callee now does touch this frame.
+            passed.info.tail = Tail::No;
+        }
+        let mut next = self.emit_call(callee, &parts, passed, unwind).0..;
         let result = |result: &AbiParam| match memory {
             Some(address) => self.load(result.ty, address, result.size_or_offset, LEAF),
             None => self.take_over(result.ty, &mut |_, _| Value(next.next().unwrap_or_default())),

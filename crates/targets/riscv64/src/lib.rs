@@ -6,13 +6,14 @@ mod externs;
 mod machine;
 mod platform;
 mod syntax;
+mod tuning;
 
 #[allow(unused, clippy::all, reason = "generated")]
 mod description {
     include!(concat!(env!("OUT_DIR"), "/description.rs"));
 }
 
-use bisel_target::Backend;
+use bisel_target::{Backend, Isa};
 
 struct Machine;
 
@@ -29,6 +30,7 @@ pub static BACKEND: Backend = Backend {
     c: c::CONVENTION,
     va_list_size: 8,
     fast_unaligned: false,
+    isa: &Isa::of::<Machine>(),
     fast_tier: bisel_fast::new::<Machine>,
 };
 

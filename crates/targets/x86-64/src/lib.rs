@@ -5,6 +5,7 @@ mod c;
 mod machine;
 mod platform;
 mod syntax;
+mod tuning;
 mod vectors;
 
 #[allow(unused, clippy::all, reason = "generated")]
@@ -12,7 +13,7 @@ mod description {
     include!(concat!(env!("OUT_DIR"), "/description.rs"));
 }
 
-use bisel_target::Backend;
+use bisel_target::{Backend, Isa};
 
 struct Machine;
 
@@ -34,5 +35,6 @@ pub static BACKEND: Backend = Backend {
     c: c::CONVENTION,
     va_list_size: 24,
     fast_unaligned: true,
+    isa: &Isa::of::<Machine>(),
     fast_tier: bisel_fast::new::<Machine>,
 };

@@ -163,15 +163,8 @@ impl Target for Machine {
     }
 
     #[inline]
-    fn call(code: &mut Code, mut callee: Callee, signature: Signature, assignment: &Assignment) {
-        if signature.info.named_params.is_some() {
-            if let Callee::Reg(reg) = &mut callee {
-                form::mov_i64_g(code, R11, std::mem::replace(reg, R11));
-            }
-            form::mov_i32_i(code, RAX, assignment.used[1] as i64);
-        }
-        vectors::clear_upper_halves(code, signature.params);
-        match callee {
+    fn call(code: &mut Code, callee: Callee, signature: Signature, assignment: &Assignment) {
+        match prepare_call(code, callee, signature, assignment) {
             Callee::Symbol(symbol) => form::call_s(code, symbol),
             Callee::Got(symbol) => form::call_got_s(code, symbol.into()),
             Callee::Reg(reg) => form::call_g(code, reg),
@@ -248,4 +241,22 @@ impl Target for Machine {
         take_word::<Self>(code, to, Mem::at(list, 8));
         code.bind(done);
     }
+}
+
+/// What comes between the arguments and the call or jump itself.
+#[inline]
+pub fn prepare_call(
+    code: &mut Code,
+    mut callee: Callee,
+    signature: Signature,
+    assignment: &Assignment,
+) -> Callee {
+    if signature.info.named_params.is_some() {
+        if let Callee::Reg(reg) = &mut callee {
+            form::mov_i64_g(code, R11, std::mem::replace(reg, R11));
+        }
+        form::mov_i32_i(code, RAX, assignment.used[1] as i64);
+    }
+    vectors::clear_upper_halves(code, signature.params);
+    callee
 }

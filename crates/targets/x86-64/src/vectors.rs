@@ -3,7 +3,7 @@
 //! SSE code is slow while those are in use. So a function with wide values uses only VEX forms, and
 //! clears the upper halves wherever it hands over to other code and passes nothing in them.
 
-use bisel_emit::{Code, Features, Mem, Reg};
+use bisel_emit::{Class, Code, Features, Mem, Reg};
 use bisel_ir::{AbiParam, Function, Type};
 
 use crate::description::{feature, form};
@@ -42,6 +42,10 @@ pub fn clear_upper_halves(code: &mut Code, passed: &[AbiParam]) {
 
 pub fn copy(code: &mut Code, to: Reg, from: Reg, ty: Type) {
     let encode = match (ty.bits(), code.features.has(feature::AVX)) {
+        (_, false) if to.class() == Class::INT => form::movq_x,
+        (_, true) if to.class() == Class::INT => form::movq_x_avx,
+        (_, false) if from.class() == Class::INT => form::movq_g,
+        (_, true) if from.class() == Class::INT => form::movq_g_avx,
         (_, false) => form::movaps_x,
         (..=128, _) => form::movaps_x_avx,
         (..=256, _) => form::movaps_y_x,

@@ -1,0 +1,116 @@
+//! What the optimising tier needs besides: every register, and saving them in pairs.
+
+use bisel_emit::{Class, Code, Features, Form, Mem, OperandKind, OperandRole, Reg, RegSet};
+use bisel_ir::{Extension, Signature, Type};
+use bisel_target::{Assignment, Branch, Callee, Moved, Target, Tuning, Widening};
+
+use crate::Machine;
+use crate::description::form;
+use crate::description::reg::*;
+
+const fn pair(name: &'static str, opposite: &'static str) -> Branch {
+    Branch { name, opposite: Some(opposite), short: None }
+}
+
+impl Tuning for Machine {
+    const ORDER: [&[Reg]; 2] = [
+        &[
+            X8, X9, X10, X11, X12, X13, X14, X15, X0, X1, X2, X3, X4, X5, X6, X7, X19, X20, X21,
+            X22, X23, X24, X25, X26, X27, X28,
+        ],
+        &[
+            V0, V1, V2, V3, V4, V5, V6, V7, V16, V17, V18, V19, V20, V21, V22, V23, V24, V25, V26,
+            V27, V28, V29, V30, V8, V9, V10, V11, V12, V13, V14, V15,
+        ],
+    ];
+    const HALF_SAVED: RegSet = RegSet::span(V8, V15);
+    const LINK: Option<Reg> = Some(X30);
+    const BRANCHES: &[Branch] = &[
+        Branch { name: "bcc", opposite: None, short: None },
+        Branch { name: "b_unless", opposite: None, short: None },
+        pair("cbz.i32", "cbnz.i32"),
+        pair("cbnz.i32", "cbz.i32"),
+        pair("cbz.i64", "cbnz.i64"),
+        pair("cbnz.i64", "cbz.i64"),
+    ];
+
+    fn preserved(_: Features) -> RegSet {
+        Self::CALLEE_SAVED | Self::HALF_SAVED
+    }
+
+    fn widening(form: &Form, number: i64) -> Option<Widening> {
+        let result = form.operands.iter().find(|spec| spec.role != OperandRole::In)?;
+        let (bits, extension, is_all_it_does) = match (form.name, result.kind) {
+            ("ubfx", _) => (number as u8, Extension::Zero, true),
+            ("sbfx", _) => (number as u8, Extension::Sign, true),
+            ("cset", _) => (1, Extension::Zero, false),
+            ("ldr.i8", _) => (8, Extension::Zero, false),
+            ("ldr.i16", _) => (16, Extension::Zero, false),
+            ("ldrs.i8", _) => (8, Extension::Sign, false),
+            ("ldrs.i16", _) => (16, Extension::Sign, false),
+            ("ldrs.i32", _) => (32, Extension::Sign, false),
+            (_, OperandKind::Reg(Class::INT, ["w0", ..])) => (32, Extension::Zero, false),
+            _ => return None,
+        };
+        Some(Widening { bits, extension, is_all_it_does })
+    }
+
+    fn tail_call(code: &mut Code, callee: Callee, _: Signature, _: &Assignment) {
+        match callee {
+            Callee::Symbol(symbol) => form::b_s(code, symbol),
+            Callee::Got(symbol) => {
+                form::load_got_s(code, X16, symbol.into());
+                form::br_g(code, X16);
+            }
+            Callee::Reg(reg) => form::br_g(code, reg),
+        }
+    }
+
+    fn open_frame(code: &mut Code, regs: &[Reg], size: u32, moved: Moved) {
+        for (pair, depth) in regs.chunks(2).zip((16..).step_by(16)) {
+            match *pair {
+                [high, low] if low.class() == Class::INT => form::push_pair_gg(code, low, high),
+                [high, low] if high.class() != Class::INT => form::push_pair_vv(code, low, high),
+                _ => {
+                    Self::add_offset(code, XZR, XZR, -16);
+                    moved(code, depth);
+                    singly(pair).for_each(|(reg, place, ty)| Self::store(code, place, reg, ty));
+                    continue;
+                }
+            }
+            moved(code, depth);
+        }
+        if size > pushed(regs) {
+            Self::add_offset(code, XZR, XZR, -i64::from(size - pushed(regs)));
+            moved(code, size);
+        }
+    }
+
+    fn close_frame(code: &mut Code, regs: &[Reg], size: u32, moved: Moved) {
+        if size > pushed(regs) {
+            Self::add_offset(code, XZR, XZR, (size - pushed(regs)).into());
+            moved(code, pushed(regs));
+        }
+        for (index, pair) in regs.chunks(2).enumerate().rev() {
+            match *pair {
+                [high, low] if low.class() == Class::INT => form::pop_pair(code, low, high),
+                [high, low] if high.class() != Class::INT => form::pop_doubles(code, low, high),
+                _ => {
+                    singly(pair).for_each(|(reg, place, ty)| Self::load(code, reg, place, ty));
+                    Self::add_offset(code, XZR, XZR, 16);
+                }
+            }
+            moved(code, 16 * index as u32);
+        }
+    }
+}
+
+fn pushed(regs: &[Reg]) -> u32 {
+    8 * regs.len().next_multiple_of(2) as u32
+}
+
+fn singly(pair: &[Reg]) -> impl Iterator<Item = (Reg, Mem, Type)> {
+    pair.iter().zip([8, 0]).map(|(&reg, offset)| {
+        (reg, Mem::at(XZR, offset), if reg.class() == Class::INT { Type::I64 } else { Type::F64 })
+    })
+}

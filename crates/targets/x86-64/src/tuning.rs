@@ -1,0 +1,107 @@
+//! What the optimising tier needs besides: every register, pushes, and the shorter encodings.
+
+use bisel_emit::{
+    Class, Code, Features, Form, Label, Mem, Operand, OperandKind, OperandRole, Reg, RegSet,
+};
+use bisel_ir::{Extension, Signature};
+use bisel_target::{Assignment, Branch, Callee, Moved, Target, Tuning, Widening};
+
+use crate::Machine;
+use crate::description::form;
+use crate::description::reg::*;
+use crate::machine::prepare_call;
+
+impl Tuning for Machine {
+    const ORDER: [&[Reg]; 2] = [
+        &[RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11, RBX, R14, R15, R12, R13, RBP],
+        &[
+            XMM0, XMM1, XMM2, XMM3, XMM4, XMM5, XMM6, XMM7, XMM8, XMM9, XMM10, XMM11, XMM12, XMM13,
+            XMM14,
+        ],
+    ];
+    // An integer register is worth more than the rare move that takes the longer way.
+    const TRANSFER: [Reg; 2] = [XMM15, XMM15];
+    const LINK: Option<Reg> = None;
+    const BRANCHES: &[Branch] = &[Branch { name: "jcc", opposite: None, short: Some("jcc_short") }];
+    const LOOP_ALIGN_LOG2: u8 = 4;
+
+    fn preserved(_: Features) -> RegSet {
+        Self::CALLEE_SAVED | RBP.set()
+    }
+
+    fn widening(form: &Form, _: i64) -> Option<Widening> {
+        let result = form.operands.iter().find(|spec| spec.role != OperandRole::In)?;
+        let OperandKind::Reg(Class::INT, ["eax", ..]) = result.kind else { return None };
+        let bits = match form.name {
+            // For zero, they leave the whole register alone.
+            "bsf.i32" | "bsr.i32" => return None,
+            "movzx.i32.i8" => 8,
+            "movzx.i32.i16" => 16,
+            _ => 32,
+        };
+        let takes_register =
+            matches!(form.operands, [_, a] if matches!(a.kind, OperandKind::Reg(..)));
+        let is_all_it_does = takes_register && (bits < 32 || form.name == "mov.i32");
+        Some(Widening { bits, extension: Extension::Zero, is_all_it_does })
+    }
+
+    fn short_jump(code: &mut Code, target: Label) -> bool {
+        form::jmp_short_l(code, target);
+        true
+    }
+
+    fn clear(code: &mut Code, reg: Reg) -> bool {
+        (reg.class() == Class::INT).then(|| form::xor_i32_gg(code, reg, reg)).is_some()
+    }
+
+    fn without_copy(code: &mut Code, form: &Form, source: Reg, operands: &[Operand]) -> bool {
+        let Some((name, width)) = form.name.split_once('.') else { return false };
+        let (to, sum) = match (name, operands) {
+            ("add", &[Operand::Reg(to), Operand::Reg(other)]) => {
+                (to, Mem::indexed(source, if other == to { source } else { other }, 0))
+            }
+            ("add", &[Operand::Reg(to), Operand::Int(k)]) => (to, Mem::at(source, k as i32)),
+            ("shl", &[Operand::Reg(to), Operand::Int(1)]) => (to, Mem::indexed(source, source, 0)),
+            _ => return false,
+        };
+        match width {
+            "i32" => form::lea_i32_m(code, to, sum),
+            "i64" => form::lea_i64_m(code, to, sum),
+            _ => return false,
+        }
+        true
+    }
+
+    fn tail_call(code: &mut Code, callee: Callee, signature: Signature, assignment: &Assignment) {
+        match prepare_call(code, callee, signature, assignment) {
+            Callee::Symbol(symbol) => form::jmp_s(code, symbol),
+            Callee::Got(symbol) => form::jmp_got_s(code, symbol.into()),
+            Callee::Reg(reg) => form::jmp_g(code, reg),
+        }
+    }
+
+    fn open_frame(code: &mut Code, regs: &[Reg], size: u32, moved: Moved) {
+        for (&reg, depth) in regs.iter().zip((8..).step_by(8)) {
+            form::push_g(code, reg);
+            moved(code, depth);
+        }
+        match size - 8 * regs.len() as u32 {
+            0 => return,
+            8 => form::push_g(code, RAX),
+            rest => form::sub_i64_gi(code, RSP, rest.into()),
+        }
+        moved(code, size);
+    }
+
+    fn close_frame(code: &mut Code, regs: &[Reg], size: u32, moved: Moved) {
+        let pushed = 8 * regs.len() as u32;
+        if size > pushed {
+            form::add_i64_gi(code, RSP, (size - pushed).into());
+            moved(code, pushed);
+        }
+        for (index, &reg) in regs.iter().enumerate().rev() {
+            form::pop(code, reg);
+            moved(code, 8 * index as u32);
+        }
+    }
+}
