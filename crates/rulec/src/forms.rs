@@ -205,7 +205,10 @@ fn emitter(form: &Form, index: usize) -> Lines {
         params.collect::<String>()
     );
     let inputs: Vec<_> = form.inputs().map(|operand| rust::identifier(&operand.name)).collect();
-    put!(lines, "if E::RECORDS {{ return {}; }}", tabled::call(form, index, &inputs));
+    // A recorder gives four results. Only the assembler uses the few forms that have more.
+    if form.outputs().count() <= 4 {
+        put!(lines, "if E::RECORDS {{ return {}; }}", tabled::call(form, index, &inputs));
+    }
     if let (true, [a, b, ..]) = (form.commutes, &inputs[..]) {
         put!(lines, "let ({a}, {b}) = emit.commute({a}, {b});");
     }
