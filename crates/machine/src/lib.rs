@@ -9,6 +9,7 @@ mod frequency;
 mod function;
 mod inst;
 mod operand;
+mod verify;
 
 pub use flow::{Flow, Loop};
 pub use frequency::estimate_frequencies;
@@ -17,3 +18,4 @@ pub use function::{
 };
 pub use inst::{Base, Immediate, Inst, Label, Memory, Op};
 pub use operand::{Block, Constraint, Operand, Place, Role, Slot, Value};
+pub use verify::{Flaw, Site, verify};

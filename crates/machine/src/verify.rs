@@ -1,0 +1,31 @@
+//! Checks that a function is what its [`Stage`] promises. It shares nothing with the allocator.
+//!
+//! Each check relies on those before it, so a function that is malformed in any way gives a
+//! [`Flaw`] and no panic.
+
+mod constraints;
+mod contents;
+mod definitions;
+mod facts;
+mod flaw;
+mod frames;
+mod shape;
+mod structure;
+
+pub use flaw::{Flaw, Site};
+
+use crate::{Flow, Function, Stage};
+
+pub fn verify(function: &Function) -> Result<(), Flaw> {
+    structure::check(function)?;
+    let mut flow = Flow::default();
+    flow.compute(function);
+    if function.stage < Stage::Allocated {
+        return definitions::check(function, &flow);
+    }
+    constraints::check(function)?;
+    if function.stage >= Stage::Framed {
+        frames::check(function)?;
+    }
+    contents::check(function, &flow)
+}
