@@ -23,8 +23,7 @@ pub fn compile_program(program: &Program, options: &Options) -> Result<(Vec<u8>,
     let (platform, model) = (target.backend.platform, target.relocation_model);
     let direct: Vec<_> = module.symbols.iter().map(|data| model.is_direct(data)).collect();
     let linking = Linking { module, platform, model, direct: &direct };
-    let (mut worker, mut compiled) =
-        (Worker::new(target.backend, options.file_type, false), Compiled::default());
+    let (mut worker, mut compiled) = (Worker::new(target.backend, options), Compiled::default());
     let (mut rest, mut refused, mut output) = (module.clone(), Vec::new(), Vec::new());
     for (order, function) in program.functions.iter().enumerate() {
         let features = target.features(module.function_info(function.symbol).cpu)?;

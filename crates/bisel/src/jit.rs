@@ -10,7 +10,7 @@ use bisel_ir::{TlsModel, Visibility};
 use bisel_jit::{Loaded, Loader, Settings};
 
 use crate::pipeline::compile_adjusted;
-use crate::{Error, FileType, Module, Options, RelocationModel};
+use crate::{Error, FileType, Module, OptLevel, Options, RelocationModel};
 
 /// What a [`Jit`] shares with the rest of the process.
 #[derive(Clone, Debug)]
@@ -25,11 +25,20 @@ pub struct JitOptions {
     pub debugger: bool,
     /// Appends each function to `/tmp/perf-PID.map`, where `perf` looks. Off by default.
     pub perf_map: bool,
+    /// The tier for the IR that [`load_files`](Jit::load_files) compiles. A [`Module`] has that of
+    /// its compiler.
+    pub opt_level: OptLevel,
 }
 
 impl Default for JitOptions {
     fn default() -> JitOptions {
-        JitOptions { process_symbols: true, unwinding: true, debugger: false, perf_map: false }
+        JitOptions {
+            process_symbols: true,
+            unwinding: true,
+            debugger: false,
+            perf_map: false,
+            opt_level: OptLevel::None,
+        }
     }
 }
 
@@ -56,7 +65,10 @@ impl Default for JitOptions {
 /// assert_eq!(unsafe { code.function::<extern "C" fn() -> i32>("answer") }?(), 42);
 /// # Ok::<(), bisel::Error>(())
 /// ```
-pub struct Jit(Loader);
+pub struct Jit {
+    loader: Loader,
+    opt_level: OptLevel,
+}
 
 impl Jit {
     /// One with the default options.
@@ -66,14 +78,15 @@ impl Jit {
 
     /// One with these options.
     pub fn with_options(options: &JitOptions) -> Jit {
-        let JitOptions { process_symbols, unwinding, debugger, perf_map } = *options;
-        Jit(Loader::new(Settings { process_symbols, unwinding, debugger, perf_map }))
+        let JitOptions { process_symbols, unwinding, debugger, perf_map, opt_level } = *options;
+        let loader = Loader::new(Settings { process_symbols, unwinding, debugger, perf_map });
+        Jit { loader, opt_level }
     }
 
     /// Names one of the host's functions or variables, for the code that is loaded from now on.
     /// A function that may panic must be `extern "C-unwind"`.
     pub fn define(&self, name: &str, address: *const c_void) {
-        self.0.define(name.as_bytes(), address.expose_provenance());
+        self.loader.define(name.as_bytes(), address.expose_provenance());
     }
 
     /// Opens a shared library for good, as `dlopen` does, and offers what it exports.
@@ -84,7 +97,7 @@ impl Jit {
         let path = CString::new(path.as_os_str().as_bytes())
             .map_err(|_| Error::new("the path of a library contains a zero byte"))?;
         // SAFETY: left to the caller.
-        unsafe { self.0.open_library(&path) }.map_err(Error::new)
+        unsafe { self.loader.open_library(&path) }.map_err(Error::new)
     }
 
     /// Loads a module that was built for this machine. What it exports can be imported by those that
@@ -102,7 +115,7 @@ impl Jit {
         let mut object = Vec::new();
         module.write(&mut object)?;
         // SAFETY: left to the caller.
-        unsafe { self.0.load(&[&object]) }.map(LoadedModule).map_err(Error::new)
+        unsafe { self.loader.load(&[&object]) }.map(LoadedModule).map_err(Error::new)
     }
 
     /// Loads the contents of files as one module, so they may refer to each other. Each is an ELF
@@ -111,23 +124,31 @@ impl Jit {
     /// # Safety
     /// Their constructors run now, and their destructors when the module is freed or the process exits.
     pub unsafe fn load_files(&self, files: &[&[u8]]) -> Result<LoadedModule, Error> {
-        let objects =
-            files.iter().map(|file| Jit::object_for(file)).collect::<Result<Vec<_>, _>>()?;
+        let objects = files.iter().map(|file| Jit::object_at_level(file, self.opt_level));
+        let objects = objects.collect::<Result<Vec<_>, _>>()?;
         let objects: Vec<&[u8]> = objects.iter().map(|object| &**object).collect();
         // SAFETY: left to the caller.
-        unsafe { self.0.load(&objects) }.map(LoadedModule).map_err(Error::new)
+        unsafe { self.loader.load(&objects) }.map(LoadedModule).map_err(Error::new)
     }
 
-    /// The object that [`load_files`](Jit::load_files) would load for this file. Keep it to load the
-    /// same IR many times, or to tell which of several files has a fault.
+    /// The object that [`load_files`](Jit::load_files) would load for this file by default. Keep it
+    /// to load the same IR many times, or to tell which of several files has a fault.
     pub fn object_for(file: &[u8]) -> Result<Cow<'_, [u8]>, Error> {
+        Jit::object_at_level(file, OptLevel::None)
+    }
+
+    /// The same for any [`JitOptions::opt_level`].
+    pub fn object_at_level(file: &[u8], opt_level: OptLevel) -> Result<Cow<'_, [u8]>, Error> {
         if file.starts_with(b"\x7fELF") {
             return Ok(file.into());
         } else if file.starts_with(b"!<arch>\n") {
             return Err(Error::new("an archive cannot be loaded; load its members"));
         }
-        let options =
-            Options { relocation_model: Some(RelocationModel::Pic), ..Options::default() };
+        let options = Options {
+            relocation_model: Some(RelocationModel::Pic),
+            opt_level,
+            ..Options::default()
+        };
         let mut object = Vec::new();
         compile_adjusted(file, &options, assume_nothing_is_near, &mut object).map(|_| object.into())
     }

@@ -38,6 +38,8 @@
 //! # Ok::<(), bisel::Error>(())
 //! ```
 //!
+//! Both use the fast tier, unless [`Options::opt_level`] asks for the optimising one.
+//!
 //! This crate, its C header and the `bisel` command are the stable interface. The `bisel-*` crates
 //! are internal.
 
@@ -65,6 +67,6 @@ pub use build::{
 pub use error::{Error, Excerpt};
 #[cfg(target_os = "linux")]
 pub use jit::{Jit, JitOptions, LoadedModule};
-pub use options::{FileType, Options, RelocationModel};
+pub use options::{FileType, OptLevel, Options, RelocationModel};
 pub use pipeline::compile;
 pub use timings::Timings;

@@ -23,6 +23,36 @@ pub enum RelocationModel {
     Pic,
 }
 
+/// Which tier generates the code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OptLevel {
+    /// `-O0`: the code is made as quickly as it can be.
+    #[default]
+    None,
+    /// `-O1`, `-O2` and `-O3`: every function is optimised, even one that is marked `optnone`.
+    /// Nothing is inlined or vectorised.
+    Speed,
+    /// `-Os` and `-Oz`: the same, but with a preference for smaller code.
+    Size,
+}
+
+impl std::str::FromStr for OptLevel {
+    type Err = crate::Error;
+
+    /// Reads what follows `-O`: a digit up to 3, `s` or `z`.
+    fn from_str(text: &str) -> Result<OptLevel, crate::Error> {
+        match text {
+            "0" => Ok(OptLevel::None),
+            "1" | "2" | "3" => Ok(OptLevel::Speed),
+            "s" | "z" => Ok(OptLevel::Size),
+            _ => Err(crate::Error::new(format!(
+                "`-O{text}` is not supported; the levels are 0, 1, 2, 3, s and z"
+            ))),
+        }
+    }
+}
+
 /// The settings of one compilation. What is left unset comes from the module, and then the host.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -37,6 +67,11 @@ pub struct Options {
     pub abi: Option<String>,
     /// What the object may be linked into.
     pub relocation_model: Option<RelocationModel>,
+    /// Which tier generates the code.
+    pub opt_level: OptLevel,
+    /// When optimising, checks each function after every pass, and proves its allocation of registers.
+    /// A fault is an internal error. It never changes the output.
+    pub verify_machine_code: bool,
     /// Whether to write an object or assembly.
     pub file_type: FileType,
     /// Gives each function a section of its own.

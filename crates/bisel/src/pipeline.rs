@@ -130,8 +130,7 @@ impl Job<'_> {
 
     /// `share` is the weight that this worker can expect.
     fn work(&self, share: usize) -> Outcome {
-        let Options { file_type, time_passes, .. } = *self.options;
-        let mut worker = Worker::new(self.target.backend, file_type, time_passes);
+        let mut worker = Worker::new(self.target.backend, self.options);
         let (mut decoder, mut function) = (self.bodies.decoder(self.module), Function::default());
         let mut compiled = Compiled { batch: Batch::with_room_for(share), described: Vec::new() };
         let mut compile = |index: usize| {

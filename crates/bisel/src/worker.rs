@@ -5,9 +5,9 @@ use bisel_ir::Function;
 use bisel_target::legalize::Legalizer;
 use bisel_target::{Backend, Linking, Refusal, Tier};
 
-use crate::FileType;
 use crate::guard::guard;
 use crate::timings::{Phase, Stopwatch};
+use crate::{FileType, Options};
 
 const LEGALIZING: &str = "legalizing";
 const GENERATING: &str = "selecting, allocating and encoding";
@@ -41,9 +41,9 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn new(backend: &'static Backend, file_type: FileType, is_timed: bool) -> Worker {
-        let watch = Stopwatch::start(is_timed);
-        let tier = (backend.fast_tier)(file_type == FileType::Assembly);
+    pub fn new(backend: &'static Backend, options: &Options) -> Worker {
+        let watch = Stopwatch::start(options.time_passes);
+        let tier = (backend.fast_tier)(options.file_type == FileType::Assembly);
         Worker { legalizer: Legalizer::new(backend), tier, watch }
     }
 

@@ -170,7 +170,7 @@ fn each_misuse_names_its_cause() {
         (". -o a.o", "cannot read it"),
         ("good.ll -o absent/a.o", "absent/a.o: error: cannot write it"),
         ("good.ll -o good.ll", "it is the input"),
-        ("good.ll -O2", "`-O2` is not supported"),
+        ("good.ll -O4", "`-O4` is not supported"),
         ("good.ll -j 0", "'0'"),
         ("good.ll -unheard-of", "--unheard-of"),
         ("good.ll -filetype=null", "'null'"),

@@ -62,7 +62,9 @@ enum {
     BISEL_EXECUTABLE = 2, /* the object never goes into a shared library */
     BISEL_FUNCTION_SECTIONS = 4,
     BISEL_DATA_SECTIONS = 8,
-    BISEL_ONE_THREAD = 16 /* otherwise a large module is compiled on all cores */
+    BISEL_ONE_THREAD = 16,       /* otherwise a large module is compiled on all cores */
+    BISEL_OPTIMIZE = 32,         /* as with -O2 */
+    BISEL_OPTIMIZE_FOR_SIZE = 64 /* as with -Os, with or without BISEL_OPTIMIZE */
 };
 
 /* Any string may be NULL. Without a triple, the target is this machine. */
@@ -272,7 +274,8 @@ enum {
     BISEL_JIT_DEBUGGER = 1,           /* show the code to gdb */
     BISEL_JIT_PERF_MAP = 2,           /* list it in /tmp/perf-PID.map */
     BISEL_JIT_NO_PROCESS_SYMBOLS = 4, /* imports must be defined or loaded */
-    BISEL_JIT_NO_UNWINDING = 8        /* exceptions cannot pass through the code */
+    BISEL_JIT_NO_UNWINDING = 8,       /* exceptions cannot pass through the code */
+    BISEL_JIT_OPTIMIZE = 16           /* files of IR are compiled as with -O2 */
 };
 
 bisel_jit *bisel_jit_new(uint32_t flags);

@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use bisel::{FileType, Options, RelocationModel};
+use bisel::{FileType, OptLevel, Options, RelocationModel};
 
 use crate::arguments::{Bytes, flags, list, optional_text, present};
 
@@ -24,7 +24,13 @@ exports! {
         options.cpu = optional_text(cpu)?.map(Into::into);
         options.features = optional_text(features)?.map(Into::into);
         options.abi = optional_text(abi)?.map(Into::into);
-        let [is_assembly, is_executable, by_function, by_variable, is_alone] = flags(bits)?;
+        let [is_assembly, is_executable, by_function, by_variable, is_alone, for_speed, for_size] =
+            flags(bits)?;
+        options.opt_level = match (for_speed, for_size) {
+            (_, true) => OptLevel::Size,
+            (true, false) => OptLevel::Speed,
+            (false, false) => OptLevel::None,
+        };
         (options.function_sections, options.data_sections) = (by_function, by_variable);
         options.jobs = is_alone.then_some(std::num::NonZeroUsize::MIN);
         options.file_type = if is_assembly { FileType::Assembly } else { FileType::Object };

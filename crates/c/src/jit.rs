@@ -3,7 +3,7 @@
 use std::ffi::{CStr, OsStr, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
 
-use bisel::{Jit, JitOptions, LoadedModule};
+use bisel::{Jit, JitOptions, LoadedModule, OptLevel};
 
 use crate::arguments::{Bytes, flags, list, present, text};
 use crate::errors::Result;
@@ -11,10 +11,11 @@ use crate::module::Module;
 
 exports! {
     fn bisel_jit_new(bits: u32) -> Option<Box<Jit>> {
-        let [debugger, perf_map, no_process_symbols, no_unwinding] = flags(bits)?;
+        let [debugger, perf_map, no_process_symbols, no_unwinding, optimizes] = flags(bits)?;
         let mut options = JitOptions::default();
         (options.debugger, options.perf_map) = (debugger, perf_map);
         (options.process_symbols, options.unwinding) = (!no_process_symbols, !no_unwinding);
+        options.opt_level = if optimizes { OptLevel::Speed } else { OptLevel::None };
         Ok(Some(Box::new(Jit::with_options(&options))))
     }
 

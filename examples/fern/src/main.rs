@@ -11,7 +11,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use bisel::{Compiler, Jit, JitOptions, Options};
+use bisel::{Compiler, Jit, JitOptions, OptLevel, Options};
 use clap::Parser;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -20,6 +20,9 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 #[derive(Parser)]
 struct Arguments {
     program: PathBuf,
+    /// The optimisation level: 0, 1, 2, 3, s or z
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "0")]
+    level: OptLevel,
     /// The builtins as LLVM bitcode, to merge into the program
     #[arg(long, value_name = "FILE")]
     merge: Option<PathBuf>,
@@ -51,7 +54,7 @@ fn read(path: &Path) -> Result<Vec<u8>> {
 fn run(arguments: Arguments) -> Result<()> {
     let (name, source) = (arguments.program.to_string_lossy(), read(&arguments.program)?);
     let mut options = Options::default();
-    options.triple = arguments.target;
+    (options.triple, options.opt_level) = (arguments.target, arguments.level);
     let mut module = Compiler::new(&options)?.module(&name);
     let file = module.source_file(&std::env::current_dir()?.to_string_lossy(), &name)?;
     parse::program(&String::from_utf8(source)?)

@@ -74,7 +74,7 @@ impl Compiler {
         let Shared { options, target, spare, .. } = &*self.0;
         let spare = spare.lock().unwrap_or_else(PoisonError::into_inner).pop();
         spare.unwrap_or_else(|| Workshop {
-            worker: Box::new(Worker::new(target.backend, options.file_type, false)),
+            worker: Box::new(Worker::new(target.backend, options)),
             drafts: Vec::new(),
             spares: Spares::new(),
         })

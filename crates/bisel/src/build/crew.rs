@@ -213,7 +213,7 @@ impl Office {
 
     fn help(&self, compiler: &Compiler) -> Compiled {
         let shared = &*compiler.0;
-        let mut worker = Worker::new(shared.target.backend, shared.options.file_type, false);
+        let mut worker = Worker::new(shared.target.backend, &shared.options);
         let (mut outline, mut direct) = (ir::Module::new(ir::Type::I64), Vec::new());
         let mut compiled = Compiled::default();
         while let Some(parcel) =

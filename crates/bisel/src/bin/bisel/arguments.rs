@@ -5,7 +5,7 @@ use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use bisel::{FileType, Options, RelocationModel};
+use bisel::{FileType, OptLevel, Options, RelocationModel};
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
 use clap_complete::Shell;
@@ -49,9 +49,9 @@ pub struct Arguments {
     /// The output; `-` is standard output [default: the input's name, ending in .o or .s]
     #[arg(short, long = "o", value_name = "FILE", allow_hyphen_values = true)]
     output: Option<PathBuf>,
-    /// The optimisation level
+    /// The optimisation level: 0 for the fast tier; 1, 2, 3, s or z for the optimising one
     #[arg(short = 'O', long = "O", value_name = "LEVEL", default_value = "0")]
-    level: String,
+    level: OptLevel,
     /// What to write [default: asm if the output ends in .s, else obj]
     #[arg(long, value_name = "TYPE")]
     filetype: Option<Kind>,
@@ -82,6 +82,9 @@ pub struct Arguments {
     /// Print the time of each phase on standard error
     #[arg(long)]
     time_passes: bool,
+    /// When optimising, check each function after every pass
+    #[arg(long)]
+    verify_machineinstrs: bool,
 }
 
 impl Arguments {
@@ -127,13 +130,9 @@ impl Arguments {
     }
 
     pub fn options(&self) -> Result<Options, String> {
-        if self.level != "0" {
-            return Err(format!(
-                "error: `-O{}` is not supported; the only level is `-O0`",
-                self.level
-            ));
-        }
         let mut options = Options::default();
+        options.opt_level = self.level;
+        options.verify_machine_code = self.verify_machineinstrs;
         options.triple.clone_from(&self.mtriple);
         options.cpu = self.mcpu.clone().filter(|cpu| !cpu.is_empty());
         options.features = Some(self.mattr.join(","));
@@ -155,11 +154,14 @@ impl Arguments {
 #[derive(Parser)]
 #[command(name = "run")]
 pub struct Run {
+    /// The optimisation level: 0, 1, 2, 3, s or z
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "0")]
+    pub level: OptLevel,
     /// Also load an object, IR or a shared library; may be repeated
     #[arg(long, value_name = "FILE")]
     pub load: Vec<PathBuf>,
     /// Compile nothing: interpret it, and report undefined behaviour
-    #[arg(long, conflicts_with_all = ["load", "perf_map"])]
+    #[arg(long, conflicts_with_all = ["level", "load", "perf_map"])]
     pub interpret: bool,
     /// List the functions in /tmp/perf-PID.map, for perf
     #[arg(long)]
@@ -188,7 +190,7 @@ pub fn help_or_error(error: clap::Error) -> Result<(), String> {
 
 const AFTER_HELP: &str = "\
 Examples:
-  bisel sqlite3.bc -o sqlite3.o
+  bisel -O2 sqlite3.bc -o sqlite3.o
   bisel run hello.ll
   make CC='bisel cc' CXX='bisel c++'
   bisel cargo test

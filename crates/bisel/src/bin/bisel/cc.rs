@@ -99,6 +99,7 @@ impl Driver {
         let (cores, mut options) = (Cores::take(bitcode.len()), Options::default());
         let is_object = invocation.goal != Goal::Assembly;
         options.file_type = if is_object { FileType::Object } else { FileType::Assembly };
+        options.opt_level = invocation.opt_level;
         options.function_sections = invocation.function_sections;
         options.data_sections = invocation.data_sections;
         options.jobs = Some(cores.count);

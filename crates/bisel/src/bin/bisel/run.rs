@@ -36,7 +36,8 @@ pub fn run(arguments: Run) -> Result<(), String> {
                 open_library(&jit, &Path::new(".").join(path))?
             }
             Ok(input) => {
-                let object = Jit::object_for(&input).map_err(|error| describe(&name, &error))?;
+                let object = Jit::object_at_level(&input, arguments.level)
+                    .map_err(|error| describe(&name, &error))?;
                 objects.push(object.into_owned());
             }
             Err(_) if path != program && name.contains(".so") && !name.contains('/') => {

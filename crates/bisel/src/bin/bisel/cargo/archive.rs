@@ -3,6 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use bisel::OptLevel;
 use object::read::archive::ArchiveFile;
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSymbol};
@@ -17,14 +18,14 @@ const HEADER_SIZE: usize = 60;
 /// Its name and its contents.
 type Member<'a> = (&'a [u8], &'a [u8]);
 
-pub fn convert(path: &Path) -> Result<()> {
+pub fn convert(path: &Path, level: OptLevel) -> Result<()> {
     let input = Input::open(Some(path)).map_err(cannot("read", path))?;
     let mut members = read(&input).map_err(cannot("read", path))?;
     let names: Vec<_> =
         members.iter().map(|member| String::from_utf8_lossy(member.0).into_owned()).collect();
     let all = names.iter().zip(&members).map(|(name, member)| Module { name, bitcode: member.1 });
     let modules: Vec<_> = all.filter(|module| modules::is_bitcode(module.bitcode)).collect();
-    let objects = modules::compile(&modules, &mut io::stderr())?;
+    let objects = modules::compile(&modules, level, &mut io::stderr())?;
     for (member, object) in
         members.iter_mut().filter(|member| modules::is_bitcode(member.1)).zip(&objects)
     {

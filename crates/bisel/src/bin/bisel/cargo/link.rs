@@ -15,6 +15,8 @@ use crate::wrapper::{self, Result, cannot};
 pub const PREFIX: &str = "bisel-link-";
 /// The real linker.
 pub const LINKER: &str = "BISEL_LINKER";
+/// The crate's `opt-level`.
+pub const LEVEL: &str = "BISEL_LINKER_LEVEL";
 /// A file for warnings, since rustc hides what a linker prints.
 pub const WARNINGS: &str = "BISEL_LINKER_WARNINGS";
 
@@ -33,7 +35,8 @@ pub fn run(arguments: Vec<OsString>) -> Result<()> {
     let modules: Vec<_> =
         inputs.iter().map(|(_, name, bitcode)| Module { name, bitcode }).collect();
     let mut warnings = Vec::new();
-    let objects = modules::compile(&modules, &mut warnings);
+    let level = env::var(LEVEL).ok().and_then(|level| level.parse().ok()).unwrap_or_default();
+    let objects = modules::compile(&modules, level, &mut warnings);
     if !warnings.is_empty() {
         let path = env::var_os(WARNINGS).unwrap_or_default();
         fs::write(&path, &warnings)

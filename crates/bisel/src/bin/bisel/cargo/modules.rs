@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use bisel::Options;
+use bisel::{OptLevel, Options};
 
 use crate::wrapper::{self, Cores, Result, cannot};
 
@@ -21,25 +21,30 @@ pub fn is_bitcode(bytes: &[u8]) -> bool {
 }
 
 /// Gives each module's object.
-pub fn compile(modules: &[Module], warnings: &mut dyn Write) -> Result<Vec<Vec<u8>>> {
+pub fn compile(
+    modules: &[Module],
+    level: OptLevel,
+    warnings: &mut dyn Write,
+) -> Result<Vec<Vec<u8>>> {
     let cores = Cores::take(modules.iter().map(|module| module.bitcode.len()).sum());
     let outcomes = cores.map(modules, |module, jobs| {
         let mut options = Options::default();
         (options.function_sections, options.data_sections, options.jobs) = (true, true, Some(jobs));
+        options.opt_level = level;
         wrapper::compile(module.bitcode, &options)
     });
     drop(cores);
     let settle = |(module, outcome): (&Module, std::result::Result<_, String>)| {
         outcome.or_else(|cause| {
             wrapper::give_way(module.name, &cause, warnings)?;
-            compile_with_llvm(module.bitcode)
+            compile_with_llvm(module.bitcode, level)
         })
     };
     modules.iter().zip(outcomes).map(settle).collect()
 }
 
 /// A relocatable link of one module is a compilation that keeps every symbol.
-fn compile_with_llvm(bitcode: &[u8]) -> Result<Vec<u8>> {
+fn compile_with_llvm(bitcode: &[u8], level: OptLevel) -> Result<Vec<u8>> {
     let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
     let libraries = wrapper::output_of(rustc.args(["--print", "target-libdir"]))?;
     let linker =
@@ -47,7 +52,8 @@ fn compile_with_llvm(bitcode: &[u8]) -> Result<Vec<u8>> {
     let folder = tempfile::tempdir().map_err(cannot("write to", env::temp_dir()))?;
     let [input, output] = ["module.bc", "module.o"].map(|name| folder.path().join(name));
     fs::write(&input, bitcode).map_err(cannot("write", &input))?;
-    let flags = ["-flavor", "gnu", "--relocatable", "--lto-O0", "--lto-CGO0", "-o"];
+    let level = if level == OptLevel::None { "--lto-CGO0" } else { "--lto-CGO2" };
+    let flags = ["-flavor", "gnu", "--relocatable", "--lto-O0", level, "-o"];
     wrapper::run(Command::new(linker).args(flags).arg(&output).arg(input))?;
     fs::read(&output).map_err(cannot("read", &output))
 }

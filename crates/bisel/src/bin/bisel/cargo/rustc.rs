@@ -63,12 +63,37 @@ impl Arguments {
         self.lists("--emit=", "link") && !wants_llvm && self.last("--print=").is_none()
     }
 
-    /// Unoptimised code needs none of LLVM's passes, unless one of them instruments it.
-    fn needs_passes(&self) -> bool {
-        self.last("-Copt-level=").is_some_and(|level| level != "0")
-            || ["-O", "-Z", "-Cinstrument-coverage", "-Cprofile-", "-Cpasses"]
-                .iter()
-                .any(|it| self.last(it).is_some())
+    /// What follows `-Copt-level=`.
+    fn level(&self) -> &str {
+        let mut words = self.0.iter().rev().filter_map(|word| word.to_str());
+        let last = words
+            .find_map(|it| if it == "-O" { Some("3") } else { it.strip_prefix("-Copt-level=") });
+        last.unwrap_or("0")
+    }
+
+    /// The flags that have LLVM do all that it would, short of generating code.
+    ///
+    /// rustc leaves vectorising, and inlining between the units of a crate, to a linker that will
+    /// never see the bitcode. So an optimised crate is one unit, and gets the whole pipeline.
+    fn pipeline(&self) -> Vec<String> {
+        let has_any = |starts: &[&'static str]| starts.iter().any(|it| self.last(it).is_some());
+        let passes = match self.level() {
+            "0" => "",
+            "1" => "default<O1> ",
+            "3" => "default<O3> ",
+            // For `s` and `z`, the functions say that they want to be small.
+            _ => "default<O2> ",
+        };
+        let mut flags = Vec::new();
+        if !passes.is_empty() && !has_any(&["-Ccodegen-units=", "-Cincremental="]) {
+            flags.push("-Ccodegen-units=1".into());
+        }
+        // Instrumentation has its place in rustc's own pipeline.
+        if !has_any(&["-Z", "-Cinstrument-coverage", "-Cprofile-", "-Cpasses"]) {
+            flags.push("-Cno-prepopulate-passes".into());
+            flags.push(format!("-Cpasses={passes}name-anon-globals"));
+        }
+        flags
     }
 
     fn output(&self, prefix: &str, extension: &str) -> Option<PathBuf> {
@@ -111,7 +136,10 @@ pub fn run(role: &Path, given: Vec<OsString>) -> Result<()> {
     let stand_in = concat(link::PREFIX, Path::new(linker).file_name().unwrap_or_default());
     let stand_in = link_to_self(role.parent().unwrap_or(role), &stand_in)?;
     let warnings = dependencies.with_extension("bisel-warnings");
-    rustc.env(link::LINKER, linker).env(link::WARNINGS, &warnings);
+    rustc
+        .env(link::LINKER, linker)
+        .env(link::WARNINGS, &warnings)
+        .env(link::LEVEL, arguments.level());
     // Link-time optimisation would need the bitcode that is about to be replaced.
     let is_replaced = |word: &OsString| {
         word == "-Clto"
@@ -125,9 +153,7 @@ pub fn run(role: &Path, given: Vec<OsString>) -> Result<()> {
         rustc.args(words);
     }
     rustc.args(["-Clinker-plugin-lto", "-Csplit-debuginfo=off"]).arg(concat("-Clinker=", stand_in));
-    if !arguments.needs_passes() {
-        rustc.args(["-Cno-prepopulate-passes", "-Cpasses=name-anon-globals"]);
-    }
+    rustc.args(arguments.pipeline());
     let outcome = wrapper::run(&mut rustc);
     if let Ok(text) = fs::read(&warnings) {
         io::stderr()
@@ -137,9 +163,12 @@ pub fn run(role: &Path, given: Vec<OsString>) -> Result<()> {
     }
     outcome?;
 
+    let level = arguments.level().parse().unwrap_or_default();
     for (kinds, extension) in [(&["lib", "rlib"][..], ".rlib"), (&["staticlib"], ".a")] {
         if kinds.iter().any(|kind| arguments.lists("--crate-type=", kind)) {
-            arguments.output("lib", extension).map_or(Ok(()), |path| archive::convert(&path))?;
+            arguments
+                .output("lib", extension)
+                .map_or(Ok(()), |path| archive::convert(&path, level))?;
         }
     }
     depend_on_settings(&dependencies)

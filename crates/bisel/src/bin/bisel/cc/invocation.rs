@@ -4,6 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use bisel::OptLevel;
+
 use crate::wrapper::concat;
 
 /// The flags whose value is the next argument. `-Xarch_*` and `-Xopenmp-target*` are so too.
@@ -28,6 +30,8 @@ const REFUSED: &str = "-fbasic-block-sections=* -fcf-protection -fcf-protection=
     -fstack-usage -fxray-instrument -fzero-call-used-regs=* -mbranch-protection=* -mcmodel=kernel \
     -mcmodel=large -mexecute-only -mharden-sls=* -mindirect-branch* -mlvi-* -mretpoline* -save-temps* \
     --save-temps* -working-directory*";
+
+const OPTIMIZE: &[u8] = b"--optimize=";
 
 const EXTENSIONS: &str = "c i C cc CC cp cpp CPP cxx CXX c++ C++ ii cppm ccm cxxm c++m iim ll bc";
 const LANGUAGES: &str = "c c++ cpp-output c++-cpp-output c++-module ir";
@@ -78,6 +82,7 @@ pub struct Invocation {
     pub goal: Goal,
     pub sources: Vec<Source>,
     pub has_other_inputs: bool,
+    pub opt_level: OptLevel,
     pub function_sections: bool,
     pub data_sections: bool,
     pub refused: Option<OsString>,
@@ -166,6 +171,9 @@ impl Invocation {
             b"-fno-function-sections" => self.function_sections = false,
             b"-fdata-sections" => self.data_sections = true,
             b"-fno-data-sections" => self.data_sections = false,
+            b"-O" | b"-Ofast" | b"-Og" | b"--optimize" => self.opt_level = OptLevel::Speed,
+            [b'-', b'O', level @ ..] => self.note_level(level),
+            flag if flag.starts_with(OPTIMIZE) => self.note_level(&flag[OPTIMIZE.len()..]),
             _ if is_in(OTHER_GOALS, flag) => self.goal = Goal::Other,
             _ if is_in(REFUSED, flag) && !is_off => self.refused = Some(flag.into()),
             _ => {}
@@ -177,6 +185,13 @@ impl Invocation {
             }
             _ => Use::Everywhere,
         }
+    }
+
+    /// clang takes any higher number for 3, and has flags such as `-ObjC` that are no level.
+    fn note_level(&mut self, level: &[u8]) {
+        let level = String::from_utf8_lossy(level);
+        let level = level.parse::<u32>().map_or(level, |number| number.min(3).to_string().into());
+        self.opt_level = level.parse().unwrap_or(self.opt_level);
     }
 
     fn has(&self, list: &str) -> bool {

@@ -13,6 +13,7 @@ use std::path::PathBuf;
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
+use bisel::OptLevel;
 use bisel::internal::{BACKENDS, backend_for};
 use bisel_tools::Repertoire;
 
@@ -32,6 +33,9 @@ pub struct Fuzz {
     /// An architecture; may be repeated [default: all]
     #[arg(long = "target", value_name = "NAME")]
     targets: Vec<String>,
+    /// An optimisation level; may be repeated
+    #[arg(short = 'O', value_name = "LEVEL", default_values = ["0", "2"])]
+    levels: Vec<OptLevel>,
     /// Let this compiler, such as `llc -O0`, do every other function, which tests the ABI
     #[arg(long, value_name = "COMMAND")]
     peer: Option<String>,
@@ -86,7 +90,10 @@ pub fn run(arguments: Fuzz) -> Result<(), String> {
         .or_else(|| std::thread::available_parallelism().ok())
         .map_or(1, NonZeroUsize::get);
     let work = || {
-        let benches = backends.iter().map(|backend| Bench::new(backend, arguments.peer.as_deref()));
+        let benches = backends.iter().flat_map(|backend| {
+            let peer = arguments.peer.as_deref();
+            arguments.levels.iter().map(move |&level| Bench::new(backend, level, peer))
+        });
         campaign.work(&benches.collect::<Result<Vec<_>, _>>()?)
     };
     std::thread::scope(|scope| {
@@ -147,7 +154,8 @@ impl Campaign<'_> {
     }
 
     fn report(&self, bench: &Bench, subject: &Subject, fault: Fault) -> Result<(), String> {
-        let (folder, name) = (&self.arguments.output, format!("{}-{}", bench.name(), subject.seed));
+        let folder = &self.arguments.output;
+        let name = format!("{}{}-{}", bench.name(), bench.level_flag(), subject.seed);
         say(format_args!("{name}: {}; reducing it", fault.description));
         let path = folder.join(name + ".ll");
         std::fs::create_dir_all(folder)

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use bisel::Options;
+use bisel::internal::INTERNAL_ERROR;
 use bisel_tools::Progress;
 
 use super::script::Script;
@@ -40,6 +41,9 @@ fn error_of(text: &str, options: &Options) -> Option<String> {
     let whole = error.to_string();
     let message =
         whole.split_once("`: ").filter(|_| error.function().is_some()).map_or(&*whole, |it| it.1);
+    // Its stage and its place in our source tell an internal error; its details name registers.
+    let stage = message.split_once(": ").filter(|_| message.starts_with(INTERNAL_ERROR));
+    let message = stage.map_or(message, |it| it.0);
     Some(message.replace(|it: char| it.is_ascii_digit(), "") + &crate::llc::take_panic_place())
 }
 

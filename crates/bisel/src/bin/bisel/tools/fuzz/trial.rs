@@ -2,7 +2,7 @@
 
 use std::io::sink;
 
-use bisel::Options;
+use bisel::{OptLevel, Options};
 use bisel_interp::{Choices, Machine, Stop};
 use bisel_ir::Program;
 use bisel_target::Backend;
@@ -41,6 +41,7 @@ pub enum Outcome {
 
 pub struct Bench<'a> {
     backend: &'static Backend,
+    level: OptLevel,
     peer: Option<&'a str>,
     runner: Runner,
     folder: tempfile::TempDir,
@@ -104,16 +105,29 @@ impl Subject {
 }
 
 impl<'a> Bench<'a> {
-    pub fn new(backend: &'static Backend, peer: Option<&'a str>) -> Result<Bench<'a>, String> {
+    pub fn new(
+        backend: &'static Backend,
+        level: OptLevel,
+        peer: Option<&'a str>,
+    ) -> Result<Bench<'a>, String> {
         let runner =
             Runner::new(backend.architectures[0]).map_err(|error| format!("error: {error}"))?;
-        let bench = Bench { backend, peer, runner, folder: scratch_folder()? };
+        let bench = Bench { backend, level, peer, runner, folder: scratch_folder()? };
         peer.iter().try_for_each(|peer| bench.ask(peer, "", "").map(drop))?;
         Ok(bench)
     }
 
     pub fn name(&self) -> &'static str {
         self.backend.architectures[0]
+    }
+
+    /// Empty for the default.
+    pub fn level_flag(&self) -> &'static str {
+        match self.level {
+            OptLevel::None => "",
+            OptLevel::Size => "-Os",
+            _ => "-O2",
+        }
     }
 
     fn features(&self, subject: &Subject) -> &'static str {
@@ -129,6 +143,7 @@ impl<'a> Bench<'a> {
         let mut options = Options::default();
         (options.triple, options.features) =
             (Some(self.triple()), Some(self.features(subject).into()));
+        (options.opt_level, options.verify_machine_code) = (self.level, true);
         let ours = |text: &str| {
             let mut object = Vec::new();
             bisel::compile(text.as_bytes(), &options, &mut object).map(|_| vec![object])
@@ -221,8 +236,8 @@ impl<'a> Bench<'a> {
             format!("\nThe functions with odd numbers came from `{peer}`.")
         });
         let story = format!(
-            "With -mattr={}: {}.{peer}\n`main` gives 0 if the code is right.",
-            self.features(subject),
+            "With {}: {}.{peer}\n`main` gives 0 if the code is right.",
+            format!("-mattr={} {}", self.features(subject), self.level_flag()).trim_end(),
             fault.description
         );
         let comment: String = story.lines().map(|line| format!("; {line}\n")).collect();
