@@ -25,7 +25,7 @@ pub use form::{Effects, Features, Form, OperandKind, OperandRole, OperandSpec, P
 pub use link::{LinkedUnit, link};
 pub use operand::{Base, Class, Label, Mem, Operand, Reg, RegSet, SymbolRef};
 pub use output::{Batch, CompiledFunction, Output};
-pub use platform::{DataRelocs, Platform};
+pub use platform::{DataRelocs, Dialect, Platform};
 pub use section::SectionOptions;
 pub use syntax::{Constraint, Mention, Shown, Source, Syntax, to_bytes, to_text};
 pub use unit::{Definition, Unit, UnitReloc, UnitSection, UnitSymbol};

@@ -222,9 +222,19 @@ impl<'f> Builder<'f> {
     /// Creates a stack slot and gives its address.
     #[inline]
     pub fn stack_slot(&mut self, size: u64, align_log2: u8) -> Value {
-        let slot = Slot(self.function.slots.len() as u32);
-        self.function.slots.push(SlotData { size, align_log2 });
+        let slot = self.create_slot(SlotData { size, align_log2 });
         self.push_constant(Inst::with_bits(Op::SlotAddr, self.pointer(), slot.0, 0))
+    }
+
+    #[inline]
+    pub fn create_slot(&mut self, data: SlotData) -> Slot {
+        self.function.slots.push(data);
+        Slot(self.function.slots.len() as u32 - 1)
+    }
+
+    /// Says that something has the block's address.
+    pub fn expose(&mut self, block: Block) {
+        self.function.blocks[block.index()].address_taken = true;
     }
 
     pub fn block_addr(&mut self, block: Block) -> Value {

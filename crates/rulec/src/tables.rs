@@ -112,7 +112,8 @@ fn description(model: &Model, lines: &mut Lines) {
         let (name, bit) = (&feature.spelling, constant_name(&feature.name));
         put!(
             lines,
-            "Feature {{ name: {name:?}, bit: feature::{bit}, implied: Features({:#x}) }},",
+            "Feature {{ identifier: {:?}, name: {name:?}, bit: feature::{bit}, implied: Features({:#x}) }},",
+            feature.name,
             feature.implied
         );
     }

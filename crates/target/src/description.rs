@@ -7,6 +7,8 @@ use crate::native::Native;
 
 #[derive(Debug)]
 pub struct Feature {
+    /// As the description calls it.
+    pub identifier: &'static str,
     /// As in `-mattr`; `None` if only the compiler itself turns it on.
     pub name: Option<&'static str>,
     pub bit: Features,

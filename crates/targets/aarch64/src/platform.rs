@@ -1,7 +1,7 @@
 //! The facts about AArch64 that object files and assembly need.
 
 use bisel_emit::asm::Printer;
-use bisel_emit::{DataRelocs, Features, Mem, Platform};
+use bisel_emit::{DataRelocs, Dialect, Features, Mem, Platform};
 
 use crate::description::{FORMS, feature, names};
 
@@ -34,6 +34,11 @@ pub static PLATFORM: Platform = Platform {
     initial_cfi: &[0x0c, 31, 0],
     forms: FORMS,
     syntax: &crate::syntax::SYNTAX,
+    dialect: Dialect {
+        name: "aarch64",
+        classes: [("reg", names::GPR), ("vreg", names::VEC)],
+        has_plain_offsets: false,
+    },
     print_mem,
     feature_directives: |features| {
         let present = EXTENSIONS.iter().filter(|extension| features.has(extension.0));

@@ -2,7 +2,7 @@
 //!
 //! Objects ask for no linker relaxation, so distances within a section are final.
 
-use bisel_emit::{DataRelocs, Features, Platform};
+use bisel_emit::{DataRelocs, Dialect, Features, Platform};
 
 use crate::description::{FORMS, feature, names};
 
@@ -31,6 +31,11 @@ pub static PLATFORM: Platform = Platform {
     initial_cfi: &[0x0c, 2, 0],
     forms: FORMS,
     syntax: &crate::syntax::SYNTAX,
+    dialect: Dialect {
+        name: "riscv",
+        classes: [("reg", names::GPR), ("freg", names::FPR)],
+        has_plain_offsets: true,
+    },
     print_mem: |out, mem| write!(out, "{}({})", mem.offset, names::GPR[mem.base_reg().index()]),
     feature_directives,
 };

@@ -1,7 +1,7 @@
 //! The facts about x86-64 that object files and assembly need.
 
 use bisel_emit::asm::Printer;
-use bisel_emit::{Base, Class, DataRelocs, Mem, Platform, Reg};
+use bisel_emit::{Base, Class, DataRelocs, Dialect, Mem, Platform, Reg};
 
 use crate::description::{FORMS, names};
 
@@ -24,6 +24,11 @@ pub static PLATFORM: Platform = Platform {
     initial_cfi: &[0x0c, 7, 8, 0x90, 1],
     forms: FORMS,
     syntax: &crate::syntax::SYNTAX,
+    dialect: Dialect {
+        name: "x86",
+        classes: [("reg", names::GPR), ("ssereg", names::XMM)],
+        has_plain_offsets: false,
+    },
     print_mem,
     feature_directives: |_| String::new(),
 };
