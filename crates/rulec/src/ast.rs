@@ -70,8 +70,50 @@ pub enum Declaration {
         shared: bool,
         rules: Vec<Rule>,
     },
+    /// More rules for a fragment.
+    Extend {
+        name: Name,
+        rules: Vec<Rule>,
+    },
+    /// Whom the rules that follow in this file are for.
+    Tier(Tier),
     Rule(Rule),
     Native(Native),
+    Core(Core),
+    Timing(Timing),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tier {
+    #[default]
+    Both,
+    Fast,
+    Optimizing,
+}
+
+impl Tier {
+    pub fn includes(self, tier: Tier) -> bool {
+        self == tier || self == Tier::Both
+    }
+}
+
+#[derive(Debug)]
+pub struct Core {
+    pub name: Name,
+    /// LLVM's name for a processor that has it.
+    pub model: String,
+    pub issue_width: i64,
+    pub load_latency: i64,
+    pub is_in_order: bool,
+    pub cpus: Vec<Name>,
+}
+
+#[derive(Debug)]
+pub struct Timing {
+    /// Each an instruction or the start of its name, perhaps with the kinds of one form's inputs.
+    pub subjects: Vec<(Name, Option<Vec<Name>>)>,
+    /// By core: the latency, and the cycles between two starts as a fraction.
+    pub columns: Vec<(i64, [i64; 2])>,
 }
 
 #[derive(Debug)]

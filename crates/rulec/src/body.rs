@@ -333,7 +333,7 @@ impl<'m> Body<'m> {
         if self.lines.last().is_some_and(|line| line == "} else {") {
             self.lines.pop();
         }
-        self.work = self.work.or(first_work);
+        self.work = Work { branches: true, ..self.work.or(first_work) };
         let Some(ty) = first.ty.join(&second.ty) else {
             let (first, second) = (self.model.describe(&first.ty), self.model.describe(&second.ty));
             return whole.span.fail(format!("one branch gives {first} and the other {second}"));

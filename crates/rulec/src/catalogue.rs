@@ -1,11 +1,11 @@
 //! Lists every rule's pattern and place as data, for the rule checker.
 
-use crate::Source;
+use crate::diagnostic::Span;
 use crate::model::Model;
 use crate::pattern::{Immediate, Pattern};
 use crate::rust::{self, Lines, put};
 
-pub fn generate(model: &Model, sources: &[Source], contexts: &[String]) -> Lines {
+pub fn generate(model: &Model, place: &dyn Fn(Span) -> String) -> Lines {
     let fragments = model.fragments.iter().enumerate();
     let inner =
         fragments.flat_map(|(index, it)| it.rules.iter().map(move |rule| (Some(index), rule)));
@@ -17,13 +17,7 @@ pub fn generate(model: &Model, sources: &[Source], contexts: &[String]) -> Lines
     put!(lines, "#[cfg(debug_assertions)]");
     put!(lines, "static RULES: [catalogue::Rule; {}] = [", rules.len());
     for (fragment, rule) in rules {
-        let source = &sources[rule.span.file];
-        let mut place =
-            format!("{}:{}", source.name, 1 + source.text[..rule.span.start].matches('\n').count());
-        if let Some(row) = rule.span.context.checked_sub(1) {
-            place += &format!(" with {}", contexts[row]);
-        }
-        let pattern = pattern(&rule.pattern);
+        let (place, pattern) = (place(rule.span), pattern(&rule.pattern, &rule.pattern.repeated()));
         put!(
             lines,
             "catalogue::Rule {{ place: {place:?}, fragment: {fragment:?}, pattern: {pattern} }},"
@@ -33,8 +27,9 @@ pub fn generate(model: &Model, sources: &[Source], contexts: &[String]) -> Lines
     lines
 }
 
-fn pattern(pattern: &Pattern) -> String {
-    match pattern {
+fn pattern(pattern: &Pattern, repeated: &[usize]) -> String {
+    let plain = match pattern {
+        Pattern::Same(index) => return format!("Pattern::Same({index})"),
         Pattern::Value(_) => "Pattern::Value".into(),
         Pattern::Fragment(_, index) => format!("Pattern::Fragment({index})"),
         Pattern::Number(_, range) => {
@@ -48,10 +43,14 @@ fn pattern(pattern: &Pattern) -> String {
                 None
             };
             let [ty, source] = [operation.ty, operation.source].map(rust::ir_type);
-            let (op, operands) = (operation.op, rust::list(operands.iter().map(self::pattern)));
+            let (op, operands) = (operation.op, rust::list(operands.iter().map(|it| self::pattern(it, repeated))));
             format!(
                 "Pattern::Node {{ op: Op::{op:?}, ty: {ty}, source: {source}, operands: &[{operands}], immediate: {immediate:?} }}"
             )
         }
+    };
+    match pattern.capture().filter(|index| repeated.contains(index)) {
+        Some(index) => format!("Pattern::Named({index}, &{plain})"),
+        None => plain,
     }
 }

@@ -9,7 +9,7 @@ use crate::diagnostic::Result;
 use crate::model::{Class, Feature, Item, Model, Signature, Work};
 use crate::rust::{self, put};
 use crate::types::Ty;
-use crate::{forms, legality, natives, rules};
+use crate::{forms, legality, natives, rules, timing};
 
 pub fn ir_type(name: &Name) -> Result<Type> {
     let ty = Type::from_name(&name.text).filter(|&ty| ty != Type::VOID);
@@ -48,12 +48,7 @@ impl Model {
                 self.define(&name, Item::Enum { spellings })
             }
             Declaration::Feature { name, spelling, implies } => {
-                let Some(bit) = 1u64.checked_shl(self.features.len() as u32) else {
-                    return name.span.fail("a target has at most 64 features");
-                };
-                let implied = bit | self.feature_set(&implies)?;
-                self.features.push(Feature { name: name.text.clone(), spelling, implied });
-                self.define(&name, Item::Feature { implied })
+                self.add_feature(&name, spelling, &implies).map(drop)
             }
             Declaration::Cpu { names, like, features } => {
                 let mut features = self.feature_set(&features)?;
@@ -79,9 +74,31 @@ impl Model {
             Declaration::Fragment { name, input, result, shared, rules } => {
                 rules::declare_fragment(self, name, ir_type(&input)?, &result, shared, &rules)
             }
+            Declaration::Extend { name, rules } => rules::extend_fragment(self, &name, &rules),
+            Declaration::Tier(tier) => {
+                self.tier = tier;
+                Ok(())
+            }
+            Declaration::Core(core) => timing::declare_core(self, core),
+            Declaration::Timing(row) => timing::declare(self, row),
             Declaration::Rule(rule) => rules::declare(self, &rule),
             Declaration::Native(native) => natives::declare(self, &native),
         }
+    }
+
+    /// Gives its bit.
+    pub fn add_feature(
+        &mut self,
+        name: &Name,
+        spelling: Option<String>,
+        implies: &[Name],
+    ) -> Result<u64> {
+        let Some(bit) = 1u64.checked_shl(self.features.len() as u32) else {
+            return name.span.fail("a target has at most 64 features");
+        };
+        let implied = bit | self.feature_set(implies)?;
+        self.features.push(Feature { name: name.text.clone(), spelling, implied });
+        self.define(name, Item::Feature { implied }).map(|()| bit)
     }
 
     fn class_named(&self, name: &Name) -> Result<usize> {

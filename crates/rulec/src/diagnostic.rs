@@ -18,6 +18,16 @@ impl Span {
         Span { end: last.end.max(self.end), ..self }
     }
 
+    /// The file, the line, and the row of any `for`.
+    pub fn place(self, sources: &[Source], contexts: &[String]) -> String {
+        let Source { name, text } = &sources[self.file];
+        let line = 1 + text.as_bytes()[..self.start].iter().filter(|&&it| it == b'\n').count();
+        match self.context.checked_sub(1) {
+            Some(row) => format!("{name}:{line} with {}", contexts[row]),
+            None => format!("{name}:{line}"),
+        }
+    }
+
     pub fn error(self, message: impl Into<String>) -> Error {
         Error { message: message.into(), span: self, related: None }
     }

@@ -33,12 +33,14 @@ pub fn declare(model: &mut Model, inst: &Name, source: &ast::Form) -> Result<()>
             effects: attributes.effects,
             fixes_registers: clobbers != 0
                 || operands.iter().any(|operand| operand.fixed.is_some()),
+            branches: false,
         },
         operands,
         features: model.feature_set(&attributes.features)?,
         clobbers,
         commutes: attributes.commutes,
         tabled: attributes.tabled,
+        timing: None,
         entry: Vec::new(),
     };
     let letters: String =

@@ -3,7 +3,7 @@
 
 use bisel_ir::{Op, Type};
 
-use crate::ast::Name;
+use crate::ast::{Name, Tier};
 use crate::diagnostic::{Result, Span};
 use crate::model::{Action, Model, Operation};
 use crate::pattern::{self, POINTER};
@@ -51,11 +51,13 @@ pub fn declare(
     Ok(())
 }
 
+fn has_base_rule(model: &Model, operation: Operation, features: u64, tier: Tier) -> bool {
+    let mut rivals = model.rules.iter().filter(|rule| rule.pattern.root() == Some(operation));
+    rivals.any(|rule| rule.tier.includes(tier) && rule.is_base(features))
+}
+
 pub fn check(model: &Model) -> Result<()> {
-    let require = |operation: Operation, features: u64, span: Span, why: &str| match model
-        .rules
-        .iter()
-        .any(|rule| rule.pattern.root() == Some(operation) && rule.is_base(features))
+    let require = |operation: Operation, features: u64, span: Span, why: &str| match [Tier::Fast, Tier::Optimizing].into_iter().all(|tier| has_base_rule(model, operation, features, tier))
     {
         true => Ok(()),
         false => span.fail(format!(

@@ -11,6 +11,7 @@
 mod ast;
 mod body;
 mod catalogue;
+mod choices;
 mod declare;
 mod diagnostic;
 mod expand;
@@ -26,6 +27,7 @@ mod rust;
 mod selector;
 mod tabled;
 mod tables;
+mod timing;
 mod types;
 
 use std::path::Path;
@@ -47,6 +49,7 @@ fn translate(sources: &[Source], expander: &mut expand::Expander) -> diagnostic:
     let mut model = model::Model::default();
     for (file, source) in sources.iter().enumerate() {
         let tokens = expander.expand(&lex::lex(file, &source.text)?)?;
+        model.tier = ast::Tier::Both;
         for declaration in parse::parse(&tokens)? {
             model.declare(declaration)?;
         }
@@ -54,8 +57,13 @@ fn translate(sources: &[Source], expander: &mut expand::Expander) -> diagnostic:
     rules::order(&mut model)?;
     legality::check(&model)?;
     model.natives.sort_by(|a, b| a.name.cmp(&b.name));
-    let catalogue = catalogue::generate(&model, sources, expander.contexts());
-    let sections = [tables::generate(&model), selector::generate(&model), catalogue];
+    let place = |span: diagnostic::Span| span.place(sources, expander.contexts());
+    let sections = [
+        tables::generate(&model),
+        selector::generate(&model),
+        choices::generate(&model, &place)?,
+        catalogue::generate(&model, &place),
+    ];
     Ok(rust::indent(sections.iter().flatten().chain(&model.functions)))
 }
 

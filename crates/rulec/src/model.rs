@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use bisel_emit::{OperandRole, Reg};
 use bisel_ir::{FloatPredicate, IntPredicate, Op, Ordering, Type};
 
-use crate::ast::{FunctionKind, Name, TypeName};
+use crate::ast::{Core, FunctionKind, Name, Tier, Timing, TypeName};
 use crate::diagnostic::{Result, Span};
 use crate::natives::Native;
 use crate::rules::Rule;
@@ -21,10 +21,14 @@ pub struct Model {
     pub spellings: Vec<(String, Vec<String>)>,
     pub features: Vec<Feature>,
     pub cpus: Vec<(String, u64)>,
+    pub cores: Vec<Core>,
+    pub timings: Vec<Timing>,
     pub insts: HashMap<String, Vec<usize>>,
     pub forms: Vec<Form>,
     pub fragments: Vec<Fragment>,
     pub rules: Vec<Rule>,
+    /// That of the rules which are declared next.
+    pub tier: Tier,
     /// Counting those of fragments.
     pub rule_count: usize,
     pub actions: Vec<Action>,
@@ -76,6 +80,8 @@ pub struct Work {
     pub effects: u8,
     /// Whether an operand is tied to a particular register.
     pub fixes_registers: bool,
+    /// Whether a condition decides which instructions there are.
+    pub branches: bool,
 }
 
 impl Work {
@@ -88,6 +94,7 @@ impl Work {
             cost: self.cost.max(other.cost),
             effects: self.effects | other.effects,
             fixes_registers: self.fixes_registers || other.fixes_registers,
+            branches: self.branches || other.branches,
         }
     }
 }
@@ -126,6 +133,8 @@ pub struct Form {
     pub commutes: bool,
     /// Whether it has no Rust functions of its own, but is emitted through its entry.
     pub tabled: bool,
+    /// An index into [`Model::timings`].
+    pub timing: Option<usize>,
     /// Its entry in the table of forms.
     pub entry: Lines,
 }
@@ -147,6 +156,7 @@ pub struct Fragment {
     pub input: Type,
     pub result: Ty,
     pub shared: bool,
+    pub tier: Tier,
     pub rules: Vec<Rule>,
 }
 

@@ -2,11 +2,12 @@
 
 mod expr;
 mod native;
+mod timing;
 
 use bisel_emit::Effects;
 
 use crate::ast::{
-    Attributes, Declaration, Form, Function, FunctionKind, Name, Param, Pattern, Rule, TypeName,
+    Attributes, Declaration, Form, Function, FunctionKind, Name, Param, Pattern, Rule, Tier, TypeName,
 };
 use crate::diagnostic::{Result, Span};
 use crate::lex::{Kind, Token};
@@ -184,6 +185,10 @@ impl Parser<'_> {
                 Declaration::Widen { operations, to: self.name()? }
             }
             "fragment" => self.fragment()?,
+            "extend" => Declaration::Extend { name: self.name()?, rules: self.braced(Self::rule)? },
+            "tier" => Declaration::Tier(self.tier()?),
+            "core" => Declaration::Core(self.core()?),
+            "timing" => Declaration::Timing(self.timing()?),
             "rule" => Declaration::Rule(self.rule()?),
             "native" => Declaration::Native(self.native()?),
             other => return keyword.span.fail(format!("`{other}` does not start a declaration")),
@@ -275,6 +280,12 @@ impl Parser<'_> {
         self.expect("->")?;
         let (result, shared) = (self.type_name()?, self.eat("shared"));
         Ok(Declaration::Fragment { name, input, result, shared, rules: self.braced(Self::rule)? })
+    }
+
+    fn tier(&mut self) -> Result<Tier> {
+        let tiers = [("both", Tier::Both), ("fast", Tier::Fast), ("optimizing", Tier::Optimizing)];
+        let found = tiers.into_iter().find(|(name, _)| self.eat(name));
+        found.map_or_else(|| self.expected("`both`, `fast` or `optimizing`"), |it| Ok(it.1))
     }
 
     fn rule(&mut self) -> Result<Rule> {

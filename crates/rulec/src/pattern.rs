@@ -2,7 +2,7 @@
 
 use bisel_ir::{Domain, FloatPredicate, Inst, IntPredicate, Op, Ordering, Shape, Type};
 
-use crate::ast::{self, Name, TypeName};
+use crate::ast::{self, Name, Tier, TypeName};
 use crate::diagnostic::{Result, Span};
 use crate::model::{Item, Model, Operation};
 use crate::types::{Interval, Ty};
@@ -19,6 +19,8 @@ pub enum Pattern {
     /// A constant within the range, captured unless it is exactly known.
     Number(Option<usize>, Interval),
     Symbol(usize),
+    /// The very value that this capture has.
+    Same(usize),
     /// An operation, its operands and its immediate.
     Node(Operation, Vec<Pattern>, Option<Immediate>),
 }
@@ -35,6 +37,8 @@ pub struct Capture {
     pub name: Name,
     pub ty: Ty,
     pub fragment: Option<usize>,
+    /// The type of the value that it matches; `void` for an immediate.
+    pub matches: Type,
 }
 
 /// Reads `op`, `op.T` or `op.T.SOURCE`.
@@ -114,12 +118,33 @@ impl Checker<'_> {
     pub fn capture(&mut self, name: &Name, ty: Ty, fragment: Option<usize>) -> usize {
         let text =
             if name.text == "_" { format!("_{}", self.captures.len()) } else { name.text.clone() };
-        self.captures.push(Capture { name: Name { text, span: name.span }, ty, fragment });
+        self.captures.push(Capture { name: Name { text, span: name.span }, ty, fragment, matches: Type::VOID });
         self.captures.len() - 1
     }
 
     /// A pattern for a value of type `ty`.
     pub fn value(&mut self, pattern: &ast::Pattern, ty: Type) -> Result<Pattern> {
+        if let ast::Pattern::Variable(name, None) = pattern
+            && let Some(index) = self.captures.iter().position(|it| it.name.text == name.text)
+        {
+            return self.again(name, index, ty);
+        }
+        let checked = self.new_value(pattern, ty)?;
+        checked.capture().into_iter().for_each(|index| self.captures[index].matches = ty);
+        Ok(checked)
+    }
+
+    fn again(&self, name: &Name, index: usize, ty: Type) -> Result<Pattern> {
+        if self.model.tier != Tier::Optimizing {
+            name.span.fail("only a rule of the optimizing tier can match a value twice")
+        } else if self.captures[index].matches != ty {
+            name.span.fail(format!("wrong type: `{}` is no `{ty}`", name.text))
+        } else {
+            Ok(Pattern::Same(index))
+        }
+    }
+
+    fn new_value(&mut self, pattern: &ast::Pattern, ty: Type) -> Result<Pattern> {
         let model = self.model;
         match pattern {
             ast::Pattern::Literal(value, _) => Ok(Pattern::Number(None, Interval::exactly(*value))),
@@ -225,6 +250,21 @@ impl Pattern {
         if let Pattern::Node(operation, ..) = self { Some(*operation) } else { None }
     }
 
+    /// The variable that this very part binds, if it is no operation.
+    pub fn capture(&self) -> Option<usize> {
+        match *self {
+            Pattern::Value(index) | Pattern::Fragment(index, _) | Pattern::Symbol(index) => Some(index),
+            Pattern::Number(index, _) => index,
+            Pattern::Same(_) | Pattern::Node(..) => None,
+        }
+    }
+
+    /// The captures that it matches again, once for each time.
+    pub fn repeated(&self) -> Vec<usize> {
+        let again = |part: &Pattern| if let Pattern::Same(index) = *part { Some(index) } else { None };
+        self.parts().into_iter().filter_map(again).collect()
+    }
+
     /// Whether this takes every value.
     pub fn is_wildcard(&self) -> bool {
         matches!(self, Pattern::Value(_) | Pattern::Fragment(..))
@@ -253,6 +293,7 @@ impl Pattern {
             Pattern::Value(_) | Pattern::Fragment(..) => "_".into(),
             Pattern::Number(_, range) => range.to_string(),
             Pattern::Symbol(_) => "symbol".into(),
+            Pattern::Same(index) => format!("same{index}"),
             Pattern::Node(operation, args, immediate) => {
                 let exact = if let Some(Immediate::Exactly(value)) = immediate {
                     Some(value.to_string())
@@ -269,18 +310,29 @@ impl Pattern {
 
     /// This, and its mirror images under each operation that commutes.
     pub fn variants(&self) -> Vec<Pattern> {
+        self.variants_within(self)
+    }
+
+    fn variants_within(&self, whole: &Pattern) -> Vec<Pattern> {
         let Pattern::Node(operation, args, immediate) = self else { return vec![self.clone()] };
         let mut lists = vec![Vec::new()];
         for arg in args {
             let extend = |list: &Vec<Pattern>| {
-                arg.variants()
+                arg.variants_within(whole)
                     .into_iter()
                     .map(|next| [&list[..], &[next]].concat())
                     .collect::<Vec<_>>()
             };
             lists = lists.iter().flat_map(extend).collect();
         }
-        if operation.op.commutes() && args[0].outline() != args[1].outline() {
+        let repeated = whole.repeated();
+        // A variable that comes again tells its side from the other.
+        let is_marked = |part: &&Pattern| part.capture().is_some_and(|it| repeated.contains(&it));
+        let is_lopsided = || {
+            args[0].outline() != args[1].outline()
+                || args.iter().any(|arg| arg.parts().iter().any(is_marked))
+        };
+        if operation.op.commutes() && is_lopsided() {
             let mirrored: Vec<_> =
                 lists.iter().map(|list| list.iter().rev().cloned().collect()).collect();
             lists.extend(mirrored);

@@ -3,11 +3,12 @@
 //! A rule's *net cost* is the cost of its instructions less that of the operations and constants
 //! that it folds in, had each been emitted by its own base rule. Of the rules that match, the one of
 //! least net cost wins; then the more specific; then the earlier. So no rule states a priority.
+//! That order is the fast tier's. The optimizing tier weighs each rule where it matches.
 
 use bisel_emit::Effects;
 use bisel_ir::{Op, Shape, Type};
 
-use crate::ast::{self, Expr, ExprKind, Name, TypeName};
+use crate::ast::{self, Expr, ExprKind, Name, Tier, TypeName};
 use crate::body::{Body, Mode};
 use crate::diagnostic::{Result, Span};
 use crate::model::{Fragment, Item, Model, Operation, Work};
@@ -23,21 +24,23 @@ pub struct Rule {
     pub captures: Vec<Capture>,
     pub guard: Option<Guard>,
     pub body: Lines,
-    work: Work,
+    pub tier: Tier,
+    pub work: Work,
 }
 
 pub struct Guard {
     /// Statements, then a last line that is the condition.
     pub lines: Lines,
-    /// The features that it tests, if it tests nothing else.
-    only_features: Option<u64>,
+    /// The features without which it fails, and whether it tests nothing else.
+    pub features: u64,
+    pub tests_only_features: bool,
 }
 
 impl Rule {
     /// Whether this matches every instruction of its operation, wherever `features` are there.
     pub fn is_base(&self, features: u64) -> bool {
         let passes =
-            |guard: &Guard| guard.only_features.is_some_and(|needed| needed & !features == 0);
+            |guard: &Guard| guard.tests_only_features && guard.features & !features == 0;
         self.guard.as_ref().is_none_or(passes) && self.matches_any_operands()
     }
 
@@ -58,7 +61,9 @@ pub fn declare(model: &mut Model, source: &ast::Rule) -> Result<()> {
     let root = pattern::operation(name)?;
     let mut checker = Checker { model, captures: Vec::new() };
     let is_constant = root.op.shape() == Shape::Constant;
-    let pattern = if is_constant {
+    let pattern = if is_constant && model.tier != Tier::Both {
+        return span.fail("both tiers load constants by the same rules");
+    } else if is_constant {
         constant(&mut checker, root, args, *span)?
     } else {
         checker.node(root, args, *span)?
@@ -119,25 +124,41 @@ pub fn declare_fragment(
     sources: &[ast::Rule],
 ) -> Result<()> {
     let result = model.resolve_type(result)?;
-    let mut rules = Vec::new();
-    for source in sources {
-        let mut checker = Checker { model, captures: Vec::new() };
-        let pattern = checker.value(&source.pattern, input)?;
-        let is_load = |part: &&Pattern| part.root().is_some_and(|root| root.op == Op::Load);
-        if shared && pattern.parts().iter().any(is_load) {
-            return source
-                .pattern
-                .span()
-                .fail("a shared fragment would repeat this load for each user");
-        }
-        rules.push(check(model, source, pattern, checker.captures, &result)?);
-        model.rule_count += 1;
-    }
-    if !rules.iter().any(|rule| rule.pattern.is_wildcard() && rule.guard.is_none()) {
+    model.define(&name, Item::Fragment(model.fragments.len()))?;
+    model.fragments.push(Fragment { name: name.clone(), input, result, shared, tier: model.tier, rules: Vec::new() });
+    extend_fragment(model, &name, sources)?;
+    let takes_any = |rule: &Rule| matches!(rule.pattern, Pattern::Value(_)) && rule.guard.is_none();
+    let passes_on = |rule: &Rule| rule.pattern.is_wildcard() && rule.guard.is_none();
+    let rules = &model.fragments[model.fragments.len() - 1].rules;
+    if !rules.iter().any(if model.tier == Tier::Optimizing { takes_any } else { passes_on }) {
         return name.span.fail("a fragment needs a rule that takes any value");
     }
-    model.define(&name, Item::Fragment(model.fragments.len()))?;
-    model.fragments.push(Fragment { name, input, result, shared, rules });
+    Ok(())
+}
+
+pub fn extend_fragment(model: &mut Model, name: &Name, sources: &[ast::Rule]) -> Result<()> {
+    let Some(&Item::Fragment(index)) = model.item(&name.text) else {
+        return name.span.fail(format!("`{}` is not a fragment", name.text));
+    };
+    for source in sources {
+        let Fragment { input, ref result, shared, .. } = model.fragments[index];
+        let mut checker = Checker { model, captures: Vec::new() };
+        let (pattern, span) = (checker.value(&source.pattern, input)?, source.pattern.span());
+        let is_load = |part: &&Pattern| part.root().is_some_and(|root| root.op == Op::Load);
+        let leads_back = |part: &Pattern| matches!(*part, Pattern::Fragment(_, it) if it >= index);
+        if model.tier.includes(Tier::Fast) {
+            if shared && pattern.parts().iter().any(is_load) {
+                return span.fail("a shared fragment would repeat this load for each user");
+            } else if pattern.parts().into_iter().any(leads_back) {
+                return span.fail("only a rule of the optimizing tier can name this fragment");
+            }
+        } else if leads_back(&pattern) {
+            return span.fail("a value can only be passed on to an earlier fragment");
+        }
+        let rule = check(model, source, pattern, checker.captures, result)?;
+        model.fragments[index].rules.push(rule);
+        model.rule_count += 1;
+    }
     Ok(())
 }
 
@@ -148,6 +169,13 @@ fn check(
     captures: Vec<Capture>,
     result: &Ty,
 ) -> Result<Rule> {
+    for index in captures.iter().filter_map(|capture| capture.fragment) {
+        let fragment = &model.fragments[index];
+        if !fragment.tier.includes(model.tier) {
+            let message = format!("the fragment `{}` is for another tier", fragment.name.text);
+            return source.pattern.span().fail(message);
+        }
+    }
     let mut body = Body::new(model, Mode::Sequence);
     body.features = pattern
         .parts()
@@ -165,9 +193,11 @@ fn check(
         }
         test.run(condition, &Ty::Bool(None))?;
         body.features |= test.features_in(condition);
-        let only_features =
-            tests_only_features(&test, condition).then(|| test.features_in(condition));
-        guard = Some(Guard { lines: test.lines, only_features });
+        guard = Some(Guard {
+            features: test.features_in(condition),
+            tests_only_features: tests_only_features(&test, condition),
+            lines: test.lines,
+        });
     }
     for capture in &captures {
         body.bind(&capture.name, capture.ty.clone(), source.body.uses(&capture.name.text))?;
@@ -181,7 +211,7 @@ fn check(
     body.run(&source.body, result)?;
     let number = model.rule_count;
     body.lines.insert(0, format!("catalogue::note(catalogue::Fired::Rule({number}));"));
-    Ok(Rule { number, span, pattern, captures, guard, work: body.work, body: body.lines })
+    Ok(Rule { number, span, pattern, captures, guard, tier: model.tier, work: body.work, body: body.lines })
 }
 
 fn tests_only_features(body: &Body, condition: &Expr) -> bool {
@@ -196,7 +226,7 @@ fn tests_only_features(body: &Body, condition: &Expr) -> bool {
 /// Sorts the model's rules by operation and then from the best, and those of each fragment too.
 pub fn order(model: &mut Model) -> Result<()> {
     let mut base_costs = std::collections::HashMap::new();
-    for rule in model.rules.iter().filter(|rule| rule.is_base(u64::MAX)) {
+    for rule in model.rules.iter().filter(|rule| rule.tier.includes(Tier::Fast) && rule.is_base(u64::MAX)) {
         let cost = base_costs.entry(rule.pattern.root()).or_insert(rule.work.cost);
         *cost = rule.work.cost.min(*cost);
     }
@@ -228,6 +258,7 @@ pub fn order(model: &mut Model) -> Result<()> {
 /// Every rule must be able to win, and for a reason other than its place in the file.
 fn check_rivals(rules: &[Rule], takes_all: fn(&Rule) -> bool) -> Result<()> {
     let condition = |rule: &Rule| rule.guard.as_ref().map(|guard| guard.lines.clone());
+    let rules: Vec<_> = rules.iter().filter(|rule| rule.tier.includes(Tier::Fast)).collect();
     for (index, rule) in rules.iter().enumerate() {
         let outlines: Vec<String> = rule.pattern.variants().iter().map(Pattern::outline).collect();
         for earlier in &rules[..index] {

@@ -4,10 +4,12 @@
 //! best rule for an instruction and pushes what it captured, then its number, on the matcher's
 //! tape. `apply` pops them and runs the rule's body. A fragment does the same within a rule. Since
 //! a fragment takes any value, nothing is pushed until a rule is certain, and nothing is undone.
+//!
+//! Only the fast tier uses `select`. The optimizing tier fills its tape from [`crate::choices`].
 
 use bisel_ir::{Op, Shape};
 
-use crate::ast::FunctionKind;
+use crate::ast::{FunctionKind, Tier};
 use crate::model::{Fragment, Model, Operation};
 use crate::pattern::{Immediate, Pattern};
 use crate::rules::Rule;
@@ -16,17 +18,52 @@ use crate::types::{Interval, Ty};
 
 pub fn generate(model: &Model) -> Lines {
     let mut selector = Selector { model, lines: Vec::new(), nodes: 0 };
-    let is_constant =
-        |rule: &Rule| rule.pattern.root().is_some_and(|root| root.op.shape() == Shape::Constant);
-    let (constants, others): (Vec<&Rule>, Vec<&Rule>) =
-        model.rules.iter().partition(|rule| is_constant(rule));
-    selector.select(&others);
-    selector.apply(&others);
-    selector.constants(&constants);
+    let (words, constants) = (Words::new(model), model.rules.iter().filter(|it| is_constant(it)));
+    selector.select(&words.fast);
+    selector.apply(&words);
+    selector.constants(&constants.collect::<Vec<_>>());
     model.fragments.iter().for_each(|fragment| selector.fragment(fragment));
     crate::natives::dispatcher(model, &mut selector.lines);
     selector.lines
 }
+
+fn is_constant(rule: &Rule) -> bool {
+    rule.pattern.root().is_some_and(|root| root.op.shape() == Shape::Constant)
+}
+
+/// What the number on top of the tape stands for, in this order: a rule that the fast tier has, a
+/// native, a fragment by itself, or another rule.
+pub struct Words<'m> {
+    fast: Vec<&'m Rule>,
+    fragment_count: usize,
+    others: Vec<&'m Rule>,
+}
+
+impl<'m> Words<'m> {
+    pub fn new(model: &'m Model) -> Words<'m> {
+        let rules = model.rules.iter().filter(|rule| !is_constant(rule));
+        let (fast, others) = rules.partition(|rule| rule.tier.includes(Tier::Fast));
+        Words { fast, fragment_count: model.fragments.len(), others }
+    }
+
+    pub fn native(&self) -> usize {
+        self.fast.len()
+    }
+
+    pub fn fragment(&self, index: usize) -> usize {
+        self.native() + 1 + index
+    }
+
+    fn others(&self) -> impl Iterator<Item = (usize, &'m Rule)> {
+        (self.fragment(self.fragment_count)..).zip(self.others.iter().copied())
+    }
+
+    pub fn rules(&self) -> impl Iterator<Item = (usize, &'m Rule)> {
+        self.fast.iter().copied().enumerate().chain(self.others())
+    }
+}
+
+const UNKNOWN_WORD: &str = "_ => unreachable!(\"the tape holds rule numbers here\"),";
 
 struct Selector<'m> {
     model: &'m Model,
@@ -35,8 +72,22 @@ struct Selector<'m> {
 }
 
 /// A Rust pattern for what `bisel_target::key` gives.
-fn key(operation: Operation) -> String {
+pub fn key(operation: Operation) -> String {
     format!("(Op::{:?}, {:#x}, {:#x})", operation.op, operation.ty.raw(), operation.source.raw())
+}
+
+/// What a fragment gives when a dry run leaves it out.
+fn placeholder(ty: &Ty) -> String {
+    match ty {
+        Ty::Unit => "()".into(),
+        Ty::Bool(known) => known.unwrap_or(false).to_string(),
+        Ty::Int(range) => rust::int(range.low),
+        Ty::Reg(_) => "Value::NONE".into(),
+        Ty::Mem => "Address::value(Value::NONE)".into(),
+        Ty::Label => "Label(0)".into(),
+        Ty::Symbol => "SymbolRef::from(bisel_ir::Symbol(0))".into(),
+        Ty::Tuple(_) => unreachable!("no type that can be named is a tuple"),
+    }
 }
 
 impl Selector<'_> {
@@ -57,31 +108,40 @@ impl Selector<'_> {
         self.lines.extend(["return true;", "}", "_ => {}", "}", "false", "}"].map(String::from));
     }
 
-    fn apply(&mut self, rules: &[&Rule]) {
+    fn apply(&mut self, words: &Words) {
         put!(self.lines, "#[inline]");
-        put!(self.lines, "fn apply(emit: &mut impl Emit) -> Value {{");
+        put!(self.lines, "fn apply<E: Emit>(emit: &mut E) -> Value {{");
         put!(self.lines, "match emit.take() {{");
-        for (number, rule) in rules.iter().enumerate() {
-            let root = rule.pattern.root().expect("a rule starts with an operation");
-            put!(self.lines, "{number} => {{");
-            self.take_captures(rule);
-            if root.op == Op::Branch {
-                put!(self.lines, "let (target, negate) = emit.branch();");
+        words.fast.iter().enumerate().for_each(|(word, rule)| self.run_rule(word, rule));
+        let native = words.native();
+        put!(self.lines, "{native} => native::apply(emit, DESCRIPTION.natives, FORMS, run_native),");
+        put!(self.lines, "word_ if E::RECORDS => apply_others(emit, word_),");
+        self.lines.extend([UNKNOWN_WORD, "}", "}"].map(String::from));
+
+        put!(self.lines, "#[inline(never)]");
+        put!(self.lines, "fn apply_others(emit: &mut impl Emit, word_: i64) -> Value {{");
+        put!(self.lines, "match word_ {{");
+        for (index, fragment) in self.model.fragments.iter().enumerate() {
+            let (word, call) = (words.fragment(index), format!("apply_{}(emit)", self.fragment_name(index)));
+            match fragment.result {
+                Ty::Mem => put!(self.lines, "{word} => {call}.base_value(),"),
+                _ => put!(self.lines, "{word} => {{ {call}; Value::NONE }}"),
             }
-            self.lines.extend_from_slice(&rule.body);
-            self.lines
-                .extend((root.result_type() == bisel_ir::Type::VOID).then(|| "Value::NONE".into()));
-            put!(self.lines, "}}");
         }
-        put!(
-            self.lines,
-            "{} => native::apply(emit, DESCRIPTION.natives, FORMS, run_native),",
-            rules.len()
-        );
-        self.lines.extend(
-            ["_ => unreachable!(\"the tape holds rule numbers here\"),", "}", "}"]
-                .map(String::from),
-        );
+        words.others().for_each(|(word, rule)| self.run_rule(word, rule));
+        self.lines.extend([UNKNOWN_WORD, "}", "}"].map(String::from));
+    }
+
+    fn run_rule(&mut self, word: usize, rule: &Rule) {
+        let root = rule.pattern.root().expect("a rule starts with an operation");
+        put!(self.lines, "{word} => {{");
+        self.take_captures(rule);
+        if root.op == Op::Branch {
+            put!(self.lines, "let (target, negate) = emit.branch();");
+        }
+        self.lines.extend_from_slice(&rule.body);
+        self.lines.extend((root.result_type() == bisel_ir::Type::VOID).then(|| "Value::NONE".into()));
+        put!(self.lines, "}}");
     }
 
     /// Constants are loaded wherever they are needed, so they are matched and emitted at once.
@@ -125,9 +185,10 @@ impl Selector<'_> {
 
     fn fragment(&mut self, fragment: &Fragment) {
         let name = rust::identifier(&fragment.name.text);
-        let numbered: Vec<_> = fragment.rules.iter().enumerate().collect();
+        let (numbered, others): (Vec<_>, Vec<_>) =
+            fragment.rules.iter().enumerate().partition(|it| it.1.tier.includes(Tier::Fast));
         let mut roots: Vec<Operation> =
-            fragment.rules.iter().filter_map(|rule| rule.pattern.root()).collect();
+            numbered.iter().filter_map(|(_, rule)| rule.pattern.root()).collect();
         roots.sort();
         roots.dedup();
         put!(self.lines, "#[inline]");
@@ -152,23 +213,29 @@ impl Selector<'_> {
         }
         self.lines.extend(["false", "}"].map(String::from));
 
+        let result = rust::type_name(&fragment.result, FunctionKind::Sequence);
         put!(self.lines, "#[inline]");
-        put!(
-            self.lines,
-            "fn apply_{name}(emit: &mut impl Emit) -> {} {{",
-            rust::type_name(&fragment.result, FunctionKind::Sequence)
-        );
+        put!(self.lines, "fn apply_{name}<E: Emit>(emit: &mut E) -> {result} {{");
         put!(self.lines, "match emit.take() {{");
-        for (number, rule) in numbered {
-            put!(self.lines, "{number} => {{");
+        self.run_fragment_rules(&numbered);
+        put!(self.lines, "word_ if E::RECORDS => apply_other_{name}(emit, word_),");
+        self.lines.extend([UNKNOWN_WORD, "}", "}"].map(String::from));
+
+        put!(self.lines, "#[inline(never)]");
+        put!(self.lines, "fn apply_other_{name}(emit: &mut impl Emit, word_: i64) -> {result} {{");
+        put!(self.lines, "match word_ {{");
+        self.run_fragment_rules(&others);
+        put!(self.lines, "choices::LEFT_OUT => {},", placeholder(&fragment.result));
+        self.lines.extend([UNKNOWN_WORD, "}", "}"].map(String::from));
+    }
+
+    fn run_fragment_rules(&mut self, rules: &[(usize, &Rule)]) {
+        for (word, rule) in rules {
+            put!(self.lines, "{word} => {{");
             self.take_captures(rule);
             self.lines.extend_from_slice(&rule.body);
             put!(self.lines, "}}");
         }
-        self.lines.extend(
-            ["_ => unreachable!(\"the tape holds rule numbers here\"),", "}", "}"]
-                .map(String::from),
-        );
     }
 
     /// Tries each variant of the rule on `inst`, or on `value` if it has no operation.
@@ -255,6 +322,7 @@ impl Selector<'_> {
                     variable(*index)
                 );
             }
+            Pattern::Same(_) => unreachable!("the fast tier matches no value twice"),
             Pattern::Node(operation, ..) => {
                 self.nodes += 1;
                 let node = format!("n{}_", self.nodes);

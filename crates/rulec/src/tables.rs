@@ -9,6 +9,8 @@ use bisel_emit::{Class, Code, Effects, Features, FixupKind, Form, Label, Mem, Op
 use bisel_emit::{OperandRole, OperandSpec, Piece, Reg, RegSet, SymbolRef};
 use bisel_ir::{Inst, Op, Type, Value};
 use bisel_target::{Action, ActionEntry, Address, Context, Description, Emit, Feature, Held, Match, Rules};
+use bisel_target::choices::{self, Choices, Step, Test, Variant};
+use bisel_target::{Core, Timing};
 use bisel_target::catalogue::{self, Pattern};
 use bisel_target::native::{self, Argument, Body, Input, Native, Parameter, Results};
 
@@ -125,7 +127,9 @@ fn description(model: &Model, lines: &mut Lines) {
     lines.extend(model.actions.iter().map(action));
     lines.extend(["],", "natives: &["].map(String::from));
     lines.extend(model.natives.iter().map(|native| native.entry.clone()));
-    lines.extend(["],", "rules: &RULES,", "};"].map(String::from));
+    lines.extend(["],", "rules: &RULES,", "choices: &CHOICES,"].map(String::from));
+    crate::timing::generate(model, lines);
+    put!(lines, "}};");
 }
 
 fn action(action: &Action) -> String {

@@ -23,6 +23,9 @@ pub enum Pattern {
     /// A constant between the bounds, both included.
     Number(i64, i64),
     Symbol,
+    /// What the inner pattern matches, which `Same` with this number matches again.
+    Named(usize, &'static Pattern),
+    Same(usize),
     Node {
         op: Op,
         ty: Type,
@@ -54,6 +57,17 @@ pub fn note(fired: Fired) {
 #[inline(never)]
 fn insert(fired: Fired) {
     RECORD.with_borrow_mut(|record| record.as_mut().map(|record| record.insert(fired)));
+}
+
+/// For work that runs rules but keeps none of their code.
+#[inline]
+pub fn unnoted<T>(work: impl FnOnce() -> T) -> T {
+    if !cfg!(debug_assertions) {
+        return work();
+    }
+    let (record, result) = (RECORD.take(), work());
+    RECORD.set(record);
+    result
 }
 
 /// Also gives what has run on this thread meanwhile.

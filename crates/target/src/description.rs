@@ -50,6 +50,10 @@ pub struct Description {
     pub natives: &'static [Native],
     /// In the order of the files; empty without debug assertions.
     pub rules: &'static [crate::catalogue::Rule],
+    pub choices: &'static crate::choices::Choices,
+    pub cores: &'static [crate::Core],
+    /// By form: its row in each core's timings, counted from 1; or 0.
+    pub timing_rows: &'static [u16],
 }
 
 impl Description {

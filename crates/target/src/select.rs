@@ -38,6 +38,17 @@ pub fn symbol_ref(constant: &Inst) -> SymbolRef {
     SymbolRef { symbol: constant.symbol(), offset: constant.bits() as i32 }
 }
 
+/// How a symbol is written on a tape.
+#[inline]
+pub fn symbol_to_word(symbol: SymbolRef) -> i64 {
+    i64::from(symbol.offset) << 32 | i64::from(symbol.symbol.0)
+}
+
+#[inline]
+pub fn word_to_symbol(word: i64) -> SymbolRef {
+    SymbolRef { symbol: Symbol(word as u32), offset: (word >> 32) as i32 }
+}
+
 /// What conditions in a description can ask.
 pub trait Context {
     fn function(&self) -> &Function;
@@ -64,7 +75,7 @@ pub trait Match: Context {
 
     #[inline]
     fn push_symbol(&mut self, symbol: SymbolRef) {
-        self.push(i64::from(symbol.offset) << 32 | i64::from(symbol.symbol.0));
+        self.push(symbol_to_word(symbol));
     }
 
     #[inline]
@@ -104,8 +115,7 @@ pub trait Emit: Context {
 
     #[inline]
     fn take_symbol(&mut self) -> SymbolRef {
-        let word = self.take();
-        SymbolRef { symbol: Symbol(word as u32), offset: (word >> 32) as i32 }
+        word_to_symbol(self.take())
     }
 
     /// For a `branch` rule: where to go, and 1 if it is for a false condition.
@@ -184,6 +194,12 @@ impl Address {
         Address::new(AddressBase::Label(base))
     }
 
+    /// [`Value::NONE`] if the base is no value.
+    #[inline]
+    pub fn base_value(self) -> Value {
+        if let AddressBase::Value(base) = self.base { base } else { Value::NONE }
+    }
+
     #[inline]
     pub fn indexed(self, index: Value, shift: u8) -> Address {
         Address { index, shift, ..self }
@@ -222,7 +238,6 @@ impl Held for Value {
 impl Held for Address {
     #[inline]
     fn values(self) -> impl Iterator<Item = Value> {
-        let base = if let AddressBase::Value(base) = self.base { base } else { Value::NONE };
-        base.values().chain(self.index.values())
+        self.base_value().values().chain(self.index.values())
     }
 }

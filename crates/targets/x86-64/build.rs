@@ -16,5 +16,8 @@ fn main() {
         "vector.rules",
         "intrinsics.rules",
         "other-vector-insts.rules",
+        "optimizing-insts.rules",
+        "optimizing.rules",
+        "optimizing-conditions.rules",
     ]);
 }

@@ -1,7 +1,7 @@
 //! The functions that the language itself provides.
 
 use super::{Body, Mode, Typed};
-use crate::ast::{Expr, ExprKind, Name};
+use crate::ast::{Expr, ExprKind, Name, Tier};
 use crate::diagnostic::{Result, Span};
 use crate::model::Model;
 use crate::rust::{self, put};
@@ -52,6 +52,10 @@ impl Body<'_> {
                 let args = self.arguments(args, &[Ty::Symbol], span)?;
                 Typed::bool(format!("{context}.is_direct({}.symbol)", args[0]), None)
             }
+            ("is_unused", Mode::Guard) if self.model.tier == Tier::Optimizing => {
+                self.arguments(args, &[], span)?;
+                Typed::bool("is_unused_".into(), None)
+            }
             ("offset_of", _) => {
                 let args = self.arguments(args, &[Ty::Symbol], span)?;
                 // The legalizer keeps it within this.
@@ -80,7 +84,7 @@ impl Body<'_> {
                 );
                 self.statement(format!("emit.pool({bytes})"), Ty::Label)
             }
-            ("bits" | "bytes" | "direct" | "results" | "at" | "scratch" | "pool", _) => {
+            ("bits" | "bytes" | "direct" | "is_unused" | "results" | "at" | "scratch" | "pool", _) => {
                 return name.span.fail(format!("`{}` cannot be used here", name.text));
             }
             (text, _) => return name.span.fail(format!("`{text}` is not defined")),
@@ -182,6 +186,10 @@ impl Body<'_> {
             Ty::Reg(0) => format!("Address::value({})", value.code),
             Ty::Symbol => format!("Address::symbol({})", value.code),
             Ty::Label => format!("Address::label({})", value.code),
+            Ty::Mem if middle.is_empty() => {
+                let offset = self.expect(offset, &Ty::Int(Interval::unsigned(6)))?;
+                return Ok(self.statement(format!("{}.plus({offset} as i32)", value.code), Ty::Mem));
+            }
             _ => return base.span.fail("a base is an integer value, a symbol or a label"),
         };
         if !middle.is_empty() {
