@@ -329,10 +329,10 @@ fn riscv64(features: &'static str) {
 
 #[test]
 fn riscv64_compressed() {
-    riscv64("+m,+a,+d,+c,+zba,+zbb");
+    riscv64("+m,+a,+d,+c,+zba,+zbb,+zbs");
 }
 
 #[test]
 fn riscv64_uncompressed() {
-    riscv64("+m,+a,+d,+zba,+zbb");
+    riscv64("+m,+a,+d,+zba,+zbb,+zbs");
 }

@@ -35,6 +35,7 @@ fn pattern(pattern: &Pattern, repeated: &[usize]) -> String {
         Pattern::Number(_, range) => {
             format!("Pattern::Number({}, {})", rust::int(range.low), rust::int(range.high))
         }
+        Pattern::Constant(_) => "Pattern::Number(i64::MIN, i64::MAX)".into(),
         Pattern::Symbol(_) => "Pattern::Symbol".into(),
         Pattern::Node(operation, operands, immediate) => {
             let immediate = if let Some(Immediate::Exactly(value)) = immediate {

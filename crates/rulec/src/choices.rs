@@ -116,7 +116,7 @@ impl Tables {
         put!(lines, "],");
         put!(lines, "text: {:?},", self.text);
         put!(lines, "native_word: {}, first_fragment_word: {},", words.native(), words.fragment(0));
-        put!(lines, "condition: |rule_, words_, matcher, is_unused_| match rule_ {{");
+        put!(lines, "condition: |rule_, words_, matcher| match rule_ {{");
         lines.extend(self.guards);
         lines.extend(["_ => true,", "},", "};"].map(String::from));
         lines
@@ -127,7 +127,7 @@ impl Tables {
 fn operand_ops(pattern: &Pattern) -> (u32, u32) {
     let Pattern::Node(_, args, _) = pattern else { return (0, 0) };
     let op = |arg: &Pattern| match arg {
-        Pattern::Number(..) => Some(Op::Const),
+        Pattern::Number(..) | Pattern::Constant(_) => Some(Op::Const),
         Pattern::Symbol(_) => Some(Op::SymbolAddr),
         _ => arg.root().map(|root| root.op),
     };
@@ -153,6 +153,7 @@ impl Steps {
         let test = match pattern {
             Pattern::Same(index) => return self.repeats.push([parent, operand, *index]),
             Pattern::Value(_) => "Value".into(),
+            Pattern::Constant(_) => "Constant".into(),
             Pattern::Fragment(_, index) => format!("Fragment({index})"),
             Pattern::Number(_, Interval { low, high }) => format!("Number({}, {})", rust::int(*low), rust::int(*high)),
             Pattern::Symbol(_) => "Symbol".into(),
@@ -197,7 +198,8 @@ fn spell(model: &Model, rule: &Rule, pattern: &Pattern) -> String {
     match *pattern {
         Pattern::Value(index) | Pattern::Same(index) => name(index).into(),
         Pattern::Fragment(index, fragment) => format!("{}: {}", name(index), model.fragments[fragment].name.text),
-        Pattern::Number(Some(index), _) => format!("{}: const", name(index)),
+        Pattern::Number(Some(index), _) => format!("{}: int", name(index)),
+        Pattern::Constant(index) => format!("{}: constant", name(index)),
         Pattern::Number(None, range) => range.to_string(),
         Pattern::Symbol(index) => format!("{}: symbol", name(index)),
         Pattern::Node(operation, ref args, immediate) => {

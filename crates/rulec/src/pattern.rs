@@ -14,6 +14,8 @@ pub const POINTER: Type = Type::I64;
 pub enum Pattern {
     /// Any value, in a register.
     Value(usize),
+    /// Any constant number, in a register.
+    Constant(usize),
     /// Any value, handed to a fragment.
     Fragment(usize, usize),
     /// A constant within the range, captured unless it is exactly known.
@@ -182,6 +184,12 @@ impl Checker<'_> {
                 index,
             ));
         }
+        if matches!(kind, TypeName::Named(kind) if kind.text == "constant")
+            && self.model.tier == Tier::Optimizing
+        {
+            let class = self.model.value_type(ty, name.span)?;
+            return Ok(Pattern::Constant(self.capture(name, class, None)));
+        }
         match self.model.resolve_type(kind)? {
             Ty::Int(range) if !ty.is_vector() && ty.bits() <= 64 => {
                 let possible = if ty.is_int() {
@@ -253,7 +261,8 @@ impl Pattern {
     /// The variable that this very part binds, if it is no operation.
     pub fn capture(&self) -> Option<usize> {
         match *self {
-            Pattern::Value(index) | Pattern::Fragment(index, _) | Pattern::Symbol(index) => Some(index),
+            Pattern::Value(index) | Pattern::Constant(index) => Some(index),
+            Pattern::Fragment(index, _) | Pattern::Symbol(index) => Some(index),
             Pattern::Number(index, _) => index,
             Pattern::Same(_) | Pattern::Node(..) => None,
         }
@@ -293,6 +302,7 @@ impl Pattern {
             Pattern::Value(_) | Pattern::Fragment(..) => "_".into(),
             Pattern::Number(_, range) => range.to_string(),
             Pattern::Symbol(_) => "symbol".into(),
+            Pattern::Constant(_) => "constant".into(),
             Pattern::Same(index) => format!("same{index}"),
             Pattern::Node(operation, args, immediate) => {
                 let exact = if let Some(Immediate::Exactly(value)) = immediate {

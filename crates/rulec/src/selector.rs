@@ -322,7 +322,7 @@ impl Selector<'_> {
                     variable(*index)
                 );
             }
-            Pattern::Same(_) => unreachable!("the fast tier matches no value twice"),
+            Pattern::Same(_) | Pattern::Constant(_) => unreachable!("only the other tier has these"),
             Pattern::Node(operation, ..) => {
                 self.nodes += 1;
                 let node = format!("n{}_", self.nodes);

@@ -3,10 +3,10 @@
 //! A rule has a *variant* for each way to mirror its pattern, and a variant is a list of steps.
 //! Nothing here holds an address but the lists themselves, so loading the tables costs nothing.
 
-use bisel_emit::Features;
-use bisel_ir::Op;
+use bisel_emit::{Features, SymbolRef};
+use bisel_ir::{Op, Symbol, SymbolKind};
 
-use crate::Context;
+use crate::Linking;
 
 pub const MAX_STEPS: usize = 16;
 
@@ -28,8 +28,33 @@ pub struct Choices {
     /// This plus a fragment's number runs just that fragment, and gives the base of its address if
     /// it makes one.
     pub first_fragment_word: u16,
-    /// Whether a rule applies, given its captures and whether nothing uses the instruction's result.
-    pub condition: fn(u16, &[i64; MAX_STEPS], &dyn Context, bool) -> bool,
+    /// Whether a rule applies, given its captures.
+    pub condition: fn(u16, &[i64; MAX_STEPS], &Circumstances) -> bool,
+}
+
+/// What a condition can ask.
+pub struct Circumstances<'a> {
+    pub features: Features,
+    pub linking: &'a Linking<'a>,
+    /// Whether nothing uses the result of the instruction that the pattern starts with.
+    pub is_unused: bool,
+}
+
+impl Circumstances<'_> {
+    pub fn features(&self) -> Features {
+        self.features
+    }
+
+    pub fn is_direct(&self, symbol: Symbol) -> bool {
+        self.linking.is_direct(symbol)
+    }
+
+    /// Whether the address is known to be a multiple of 2^`log2`.
+    pub fn is_aligned(&self, address: SymbolRef, log2: u8) -> bool {
+        let data = self.linking.module.symbols.get(address.symbol.index());
+        let own = data.filter(|it| matches!(it.kind, SymbolKind::Data(_))).map_or(0, |it| it.align_log2);
+        u32::from(own).min(address.offset.trailing_zeros()) >= log2.into()
+    }
 }
 
 /// The variants of a fragment's rules, or of the others, that start with one operation or with none.
@@ -65,6 +90,8 @@ pub struct Step {
 #[derive(Clone, Copy, Debug)]
 pub enum Test {
     Value,
+    /// A number that is wanted in a register, as any value is.
+    Constant,
     Fragment(u8),
     /// A constant between the bounds, both included.
     Number(i64, i64),

@@ -9,13 +9,14 @@ use bisel_ir::{
 
 use crate::record::Dynamic;
 use crate::{
-    Assignment, Branch, Callee, Frame, Linking, Match, Moved, Record, Tuning, VarArgs, Widening,
+    Assignment, Branch, Callee, Description, Frame, Linking, Match, Moved, Record, Tuning, VarArgs, Widening,
     copy_to_stack, load_constant, load_number,
 };
 
 type CopyToStack = fn(&mut Code, i32, Reg, u32, Option<[Reg; 2]>);
 
 pub struct Isa {
+    pub description: &'static Description,
     pub stack_pointer: Reg,
     pub frame_pointer: Reg,
     pub link: Option<Reg>,
@@ -85,6 +86,7 @@ pub struct Isa {
 impl Isa {
     pub const fn of<T: Tuning>() -> Isa {
         Isa {
+            description: T::DESCRIPTION,
             stack_pointer: T::STACK_POINTER,
             frame_pointer: T::FRAME_POINTER,
             link: T::LINK,

@@ -15,5 +15,9 @@ fn main() {
         "vector.rules",
         "intrinsics.rules",
         "other-vector-insts.rules",
+        "optimizing-insts.rules",
+        "optimizing.rules",
+        "optimizing-conditions.rules",
+        "timing.rules",
     ]);
 }

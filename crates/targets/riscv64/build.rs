@@ -10,5 +10,9 @@ fn main() {
         "integer.rules",
         "float.rules",
         "system-insts.rules",
+        "optimizing-insts.rules",
+        "optimizing.rules",
+        "optimizing-conditions.rules",
+        "timing.rules",
     ]);
 }

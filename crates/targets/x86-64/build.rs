@@ -19,5 +19,6 @@ fn main() {
         "optimizing-insts.rules",
         "optimizing.rules",
         "optimizing-conditions.rules",
+        "timing.rules",
     ]);
 }

@@ -54,7 +54,11 @@ impl Body<'_> {
             }
             ("is_unused", Mode::Guard) if self.model.tier == Tier::Optimizing => {
                 self.arguments(args, &[], span)?;
-                Typed::bool("is_unused_".into(), None)
+                Typed::bool("matcher.is_unused".into(), None)
+            }
+            ("is_aligned", Mode::Guard) if self.model.tier == Tier::Optimizing => {
+                let args = self.arguments(args, &[Ty::Symbol, count(12)], span)?;
+                Typed::bool(format!("matcher.is_aligned({}, {} as u8)", args[0], args[1]), None)
             }
             ("offset_of", _) => {
                 let args = self.arguments(args, &[Ty::Symbol], span)?;
@@ -84,7 +88,8 @@ impl Body<'_> {
                 );
                 self.statement(format!("emit.pool({bytes})"), Ty::Label)
             }
-            ("bits" | "bytes" | "direct" | "is_unused" | "results" | "at" | "scratch" | "pool", _) => {
+            ("bits" | "bytes" | "direct" | "results" | "at" | "scratch" | "pool", _)
+            | ("is_unused" | "is_aligned", _) => {
                 return name.span.fail(format!("`{}` cannot be used here", name.text));
             }
             (text, _) => return name.span.fail(format!("`{text}` is not defined")),

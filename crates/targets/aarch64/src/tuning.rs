@@ -32,6 +32,10 @@ impl Tuning for Machine {
         pair("cbnz.i32", "cbz.i32"),
         pair("cbz.i64", "cbnz.i64"),
         pair("cbnz.i64", "cbz.i64"),
+        pair("tbz.i32", "tbnz.i32"),
+        pair("tbnz.i32", "tbz.i32"),
+        pair("tbz.i64", "tbnz.i64"),
+        pair("tbnz.i64", "tbz.i64"),
     ];
 
     fn preserved(_: Features) -> RegSet {
@@ -43,12 +47,16 @@ impl Tuning for Machine {
         let (bits, extension, is_all_it_does) = match (form.name, result.kind) {
             ("ubfx", _) => (number as u8, Extension::Zero, true),
             ("sbfx", _) => (number as u8, Extension::Sign, true),
+            ("field.unsigned.i32" | "field.unsigned.i64", _) => (number as u8, Extension::Zero, false),
+            ("and.i32" | "and.i64", _) if number > 0 && is_immediate(form) => {
+                (number.ilog2() as u8 + 1, Extension::Zero, false)
+            }
             ("cset", _) => (1, Extension::Zero, false),
-            ("ldr.i8", _) => (8, Extension::Zero, false),
-            ("ldr.i16", _) => (16, Extension::Zero, false),
-            ("ldrs.i8", _) => (8, Extension::Sign, false),
-            ("ldrs.i16", _) => (16, Extension::Sign, false),
-            ("ldrs.i32", _) => (32, Extension::Sign, false),
+            ("ldr.i8" | "indexed.ldr.i8", _) => (8, Extension::Zero, false),
+            ("ldr.i16" | "indexed.ldr.i16", _) => (16, Extension::Zero, false),
+            ("ldrs.i8" | "indexed.ldrs.i8", _) => (8, Extension::Sign, false),
+            ("ldrs.i16" | "indexed.ldrs.i16", _) => (16, Extension::Sign, false),
+            ("ldrs.i32" | "indexed.ldrs.i32", _) => (32, Extension::Sign, false),
             (_, OperandKind::Reg(Class::INT, ["w0", ..])) => (32, Extension::Zero, false),
             _ => return None,
         };
@@ -103,6 +111,10 @@ impl Tuning for Machine {
             moved(code, 16 * index as u32);
         }
     }
+}
+
+fn is_immediate(form: &Form) -> bool {
+    matches!(form.operands, [_, _, last] if matches!(last.kind, OperandKind::Int(..)))
 }
 
 fn pushed(regs: &[Reg]) -> u32 {

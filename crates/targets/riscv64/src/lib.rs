@@ -22,7 +22,7 @@ pub static BACKEND: Backend = Backend {
     description: &description::DESCRIPTION,
     platform: &platform::PLATFORM,
     default_cpu,
-    variants: &["+m,+a,+f,+d,+c", "+m,+a,+f,+d,+c,+zba,+zbb", "+f,+d"],
+    variants: &["+m,+a,+f,+d,+c", "+m,+a,+f,+d,+c,+zba,+zbb,+zbs", "+f,+d"],
     select_abi: abi::select,
     returns_in_registers: abi::returns_in_registers,
     passes_by_reference: true,

@@ -51,6 +51,7 @@ fn feature_directives(features: Features) -> String {
         (Features(0), "_zicsr_zifencei_zihintpause"),
         (ZBA, "_zba"),
         (ZBB, "_zbb"),
+        (ZBS, "_zbs"),
     ];
     let names: String =
         extensions.iter().filter(|(bit, _)| features.has(*bit)).map(|&(_, name)| name).collect();

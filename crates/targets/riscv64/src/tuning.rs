@@ -26,7 +26,7 @@ impl Tuning for Machine {
     ];
     const LINK: Option<Reg> = Some(RA);
     const BRANCHES: &[Branch] =
-        &[flipping("branch"), flipping("j_unless"), flipping("j_far_unless")];
+        &[flipping("branch"), flipping("branch_reversed"), flipping("j_unless"), flipping("j_far_unless")];
 
     fn preserved(features: Features) -> RegSet {
         let floats = RegSet::span(FS0, FS1) | RegSet::span(FS2, FS11);
@@ -40,7 +40,15 @@ impl Tuning for Machine {
             "addiw" => (32, Sign, number == 0),
             "andi" if number > 0 => (number.ilog2() as u8 + 1, Zero, number & (number + 1) == 0),
             "srli" if number > 0 => (64 - number as u8, Zero, false),
-            "slt" | "sltu" | "slti" | "sltiu" | "snez" => (1, Zero, false),
+            "slt" | "sltu" | "slti" | "sltiu" | "snez" | "sgtz" | "bext" => (1, Zero, false),
+            "sextb" => (8, Sign, true),
+            "sexth" => (16, Sign, true),
+            "zexth" => (16, Zero, true),
+            "zext.i32" => (32, Zero, true),
+            "srai" if number > 0 => (64 - number as u8, Sign, false),
+            "srliw" if number > 0 => (32 - number as u8, Zero, false),
+            "clz" | "ctz" | "cpop" | "clzw" | "ctzw" | "cpopw" => (7, Zero, false),
+            "negw" | "rolw" | "rorw" | "roriw" | "lui" => (32, Sign, false),
             "lb" => (8, Sign, false),
             "lh" => (16, Sign, false),
             "lbu" => (8, Zero, false),

@@ -22,7 +22,11 @@ impl Tuning for Machine {
     // An integer register is worth more than the rare move that takes the longer way.
     const TRANSFER: [Reg; 2] = [XMM15, XMM15];
     const LINK: Option<Reg> = None;
-    const BRANCHES: &[Branch] = &[Branch { name: "jcc", opposite: None, short: Some("jcc_short") }];
+    const BRANCHES: &[Branch] = &[
+        Branch { name: "jcc", opposite: None, short: Some("jcc_short") },
+        Branch { name: "j_equal", opposite: Some("j_unequal"), short: None },
+        Branch { name: "j_unequal", opposite: Some("j_equal"), short: None },
+    ];
     const LOOP_ALIGN_LOG2: u8 = 4;
 
     fn preserved(_: Features) -> RegSet {
@@ -61,6 +65,11 @@ impl Tuning for Machine {
                 (to, Mem::indexed(source, if other == to { source } else { other }, 0))
             }
             ("add", &[Operand::Reg(to), Operand::Int(k)]) => (to, Mem::at(source, k as i32)),
+            ("sub", &[Operand::Reg(to), Operand::Int(k)]) if k != i32::MIN.into() => {
+                (to, Mem::at(source, -k as i32))
+            }
+            ("inc", &[Operand::Reg(to)]) => (to, Mem::at(source, 1)),
+            ("dec", &[Operand::Reg(to)]) => (to, Mem::at(source, -1)),
             ("shl", &[Operand::Reg(to), Operand::Int(1)]) => (to, Mem::indexed(source, source, 0)),
             _ => return false,
         };
