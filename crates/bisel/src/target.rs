@@ -55,7 +55,11 @@ impl Target {
             let named = name
                 .and_then(|name| description.cpu(name))
                 .or_else(|| description.cpu((backend.default_cpu)(&list)));
-            (backend.select_abi)(description.apply(named.unwrap_or_default(), &list), abi)
+            let mut features = description.apply(named.unwrap_or_default(), &list);
+            if let Some(other) = cpu.tuned_for.as_deref().and_then(|name| description.cpu(name)) {
+                features = description.tuned_like(features, other);
+            }
+            (backend.select_abi)(features, abi)
         };
         let is_executable = match options.relocation_model {
             Some(crate::RelocationModel::Static) => true,

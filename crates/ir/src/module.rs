@@ -63,11 +63,12 @@ pub enum FramePointer {
     All,
 }
 
-/// The processor that a function asks for, as in `target-cpu` and `target-features`.
+/// The processor that a function asks for, as in `target-cpu`, `target-features` and `tune-cpu`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Cpu {
     pub name: Option<String>,
     pub features: Option<String>,
+    pub tuned_for: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]

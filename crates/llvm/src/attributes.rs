@@ -155,6 +155,7 @@ pub struct Attributes {
     /// Indices into the module's attribute strings, plus one.
     pub cpu: u32,
     pub features: u32,
+    pub tuned_for: u32,
     refused: Option<u8>,
 }
 
@@ -188,6 +189,7 @@ impl Attributes {
         let field = match key {
             b"target-cpu" => &mut self.cpu,
             b"target-features" => &mut self.features,
+            b"tune-cpu" => &mut self.tuned_for,
             b"frame-pointer" => {
                 return self.frame_pointer = match value {
                     b"all" => FramePointer::All,
@@ -228,6 +230,7 @@ impl Attributes {
             protector: stronger(self.protector, other.protector),
             cpu: either(self.cpu, other.cpu),
             features: either(self.features, other.features),
+            tuned_for: either(self.tuned_for, other.tuned_for),
             refused: self.refused.or(other.refused),
         }
     }

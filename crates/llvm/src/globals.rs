@@ -101,8 +101,8 @@ pub fn build(mut parsed: Parsed) -> Res<(Module, Tables)> {
         labels: FxHashMap::default(),
         sections: vec![None; parsed.sections.len()],
         comdats: vec![None; parsed.comdats.len()],
-        cpus: FxHashMap::from_iter([([None; 2], 0)]),
-        latest_cpu: ([0; 2], 0),
+        cpus: FxHashMap::from_iter([([None; 3], 0)]),
+        latest_cpu: ([0; 3], 0),
         file_bytes: 0,
     };
     linker.run()?;
@@ -133,9 +133,9 @@ struct Linker<'a> {
     labels: FxHashMap<(u32, u32), Symbol>,
     sections: Vec<Option<Name>>,
     comdats: Vec<Option<u32>>,
-    cpus: FxHashMap<[Option<&'a String>; 2], u32>,
+    cpus: FxHashMap<[Option<&'a String>; 3], u32>,
     /// Neighbours nearly always agree, and their feature strings are long.
-    latest_cpu: ([u32; 2], u32),
+    latest_cpu: ([u32; 3], u32),
     file_bytes: u64,
 }
 
@@ -303,7 +303,7 @@ impl Linker<'_> {
             return unsupported("the function attribute `alignstack`");
         }
         Ok(FunctionInfo {
-            cpu: self.cpu([attributes.cpu, attributes.features]),
+            cpu: self.cpu([attributes.cpu, attributes.features, attributes.tuned_for]),
             personality: header.personality.map_or(Ok(None), |id| self.optional_symbol(id))?,
             stack_protector: attributes.protector,
             probe_stack: attributes.probe_stack,
@@ -314,13 +314,14 @@ impl Linker<'_> {
         })
     }
 
-    fn cpu(&mut self, strings: [u32; 2]) -> u32 {
+    fn cpu(&mut self, strings: [u32; 3]) -> u32 {
         if self.latest_cpu.0 != strings {
             let pool = &self.parsed.attribute_strings;
             let key = strings.map(|index| pool.get((index as usize).wrapping_sub(1)));
             let cpus = &mut self.module.cpus;
             let index = self.cpus.entry(key).or_insert_with(|| {
-                cpus.push(Cpu { name: key[0].cloned(), features: key[1].cloned() });
+                let [name, features, tuned_for] = key.map(Option::<&String>::cloned);
+                cpus.push(Cpu { name, features, tuned_for });
                 cpus.len() as u32 - 1
             });
             self.latest_cpu = (strings, *index);

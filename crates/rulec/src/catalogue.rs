@@ -44,7 +44,8 @@ fn pattern(pattern: &Pattern, repeated: &[usize]) -> String {
                 None
             };
             let [ty, source] = [operation.ty, operation.source].map(rust::ir_type);
-            let (op, operands) = (operation.op, rust::list(operands.iter().map(|it| self::pattern(it, repeated))));
+            let (op, operands) =
+                (operation.op, rust::list(operands.iter().map(|it| self::pattern(it, repeated))));
             format!(
                 "Pattern::Node {{ op: Op::{op:?}, ty: {ty}, source: {source}, operands: &[{operands}], immediate: {immediate:?} }}"
             )

@@ -37,7 +37,8 @@ pub fn generate(model: &Model, place: &dyn Fn(Span) -> String) -> Result<Lines> 
     let inner = fragments.flat_map(|(index, fragment)| {
         fragment.rules.iter().enumerate().map(move |(word, rule)| (Some(index), word, rule))
     });
-    let mut rules: Vec<_> = words.rules().map(|(word, rule)| (None, word, rule)).chain(inner).collect();
+    let mut rules: Vec<_> =
+        words.rules().map(|(word, rule)| (None, word, rule)).chain(inner).collect();
     rules.retain(|it| it.2.tier.includes(Tier::Optimizing));
     // The first of equals wins, and that should be the rule which was written for this tier.
     rules.sort_by_key(|it| it.2.tier != Tier::Optimizing);
@@ -72,7 +73,8 @@ impl Tables {
         if has_condition {
             self.guard(number, rule);
         }
-        let is_immediate = |it: &crate::pattern::Capture| it.fragment.is_none() && !it.ty.holds_values();
+        let is_immediate =
+            |it: &crate::pattern::Capture| it.fragment.is_none() && !it.ty.holds_values();
         let varies = rule.work.branches && rule.captures.iter().any(is_immediate);
         let (start, captures) = (self.text.len(), rule.captures.len());
         self.text += text;
@@ -86,11 +88,16 @@ impl Tables {
 
     fn guard(&mut self, number: usize, rule: &Rule) {
         put!(self.guards, "{number} => {{");
-        for (index, capture) in rule.captures.iter().enumerate().filter(|it| it.1.fragment.is_none()) {
+        for (index, capture) in
+            rule.captures.iter().enumerate().filter(|it| it.1.fragment.is_none())
+        {
             let variable = rust::identifier(&capture.name.text);
             match capture.ty {
                 Ty::Int(_) => put!(self.guards, "let {variable} = words_[{index}];"),
-                Ty::Symbol => put!(self.guards, "let {variable} = bisel_target::word_to_symbol(words_[{index}]);"),
+                Ty::Symbol => put!(
+                    self.guards,
+                    "let {variable} = bisel_target::word_to_symbol(words_[{index}]);"
+                ),
                 _ => {}
             }
         }
@@ -105,11 +112,15 @@ impl Tables {
         for ((fragment, operation), variants) in &self.variants {
             let operation = operation.map_or("None".into(), |it| format!("Some({})", key(it)));
             let end = first + variants.len();
-            put!(lines, "choices::Start {{ fragment: {fragment:?}, operation: {operation}, variants: [{first}, {end}] }},");
+            put!(
+                lines,
+                "choices::Start {{ fragment: {fragment:?}, operation: {operation}, variants: [{first}, {end}] }},"
+            );
             first = end;
         }
         let variants = self.variants.into_values().flatten().collect();
-        for (name, items) in [("variants", variants), ("steps", self.steps), ("rules", self.rules)] {
+        for (name, items) in [("variants", variants), ("steps", self.steps), ("rules", self.rules)]
+        {
             lines.extend(["],".into(), format!("{name}: &[")]);
             lines.extend(items);
         }
@@ -132,7 +143,8 @@ fn operand_ops(pattern: &Pattern) -> (u32, u32) {
         _ => arg.root().map(|root| root.op),
     };
     let known = args.iter().enumerate().filter_map(|(index, arg)| Some((8 * index, op(arg)?)));
-    known.fold((0, 0), |(ops, mask), (shift, op)| (ops | (op as u32) << shift, mask | 0xff << shift))
+    known
+        .fold((0, 0), |(ops, mask), (shift, op)| (ops | (op as u32) << shift, mask | 0xff << shift))
 }
 
 /// One variant's steps: each part before those within it, and repeats last of all.
@@ -155,15 +167,21 @@ impl Steps {
             Pattern::Value(_) => "Value".into(),
             Pattern::Constant(_) => "Constant".into(),
             Pattern::Fragment(_, index) => format!("Fragment({index})"),
-            Pattern::Number(_, Interval { low, high }) => format!("Number({}, {})", rust::int(*low), rust::int(*high)),
+            Pattern::Number(_, Interval { low, high }) => {
+                format!("Number({}, {})", rust::int(*low), rust::int(*high))
+            }
             Pattern::Symbol(_) => "Symbol".into(),
             Pattern::Node(operation, ..) => format!("Node({})", key(*operation)),
         };
         self.push(parent, operand, capture, test);
         let Pattern::Node(_, args, immediate) = pattern else { return };
         match *immediate {
-            Some(Immediate::Exactly(value)) => self.push(own, 0, None, format!("Immediate(Some({value}))")),
-            Some(Immediate::Capture(index)) => self.push(own, 0, Some(index), "Immediate(None)".into()),
+            Some(Immediate::Exactly(value)) => {
+                self.push(own, 0, None, format!("Immediate(Some({value}))"))
+            }
+            Some(Immediate::Capture(index)) => {
+                self.push(own, 0, Some(index), "Immediate(None)".into())
+            }
             None => {}
         }
         // The tests that are likely to fail come first.
@@ -182,7 +200,8 @@ impl Steps {
 
     fn finish(mut self) -> Lines {
         for [parent, operand, capture] in std::mem::take(&mut self.repeats) {
-            let first = self.first.iter().find(|it| it.0 == capture).expect("a repeat has a first").1;
+            let first =
+                self.first.iter().find(|it| it.0 == capture).expect("a repeat has a first").1;
             self.push(parent, operand, None, format!("Same({first})"));
         }
         self.lines
@@ -197,7 +216,9 @@ fn spell(model: &Model, rule: &Rule, pattern: &Pattern) -> String {
     };
     match *pattern {
         Pattern::Value(index) | Pattern::Same(index) => name(index).into(),
-        Pattern::Fragment(index, fragment) => format!("{}: {}", name(index), model.fragments[fragment].name.text),
+        Pattern::Fragment(index, fragment) => {
+            format!("{}: {}", name(index), model.fragments[fragment].name.text)
+        }
         Pattern::Number(Some(index), _) => format!("{}: int", name(index)),
         Pattern::Constant(index) => format!("{}: constant", name(index)),
         Pattern::Number(None, range) => range.to_string(),

@@ -57,13 +57,21 @@ fn has_base_rule(model: &Model, operation: Operation, features: u64, tier: Tier)
 }
 
 pub fn check(model: &Model) -> Result<()> {
-    let require = |operation: Operation, features: u64, span: Span, why: &str| match [Tier::Fast, Tier::Optimizing].into_iter().all(|tier| has_base_rule(model, operation, features, tier))
+    let require =
+        |operation: Operation, features: u64, span: Span, why: &str| {
+            match [
+        Tier::Fast,
+        Tier::Optimizing,
+    ]
+    .into_iter()
+    .all(|tier| has_base_rule(model, operation, features, tier))
     {
         true => Ok(()),
         false => span.fail(format!(
             "missing base rule: `{operation}` {why}, but no rule covers it whatever its operands"
         )),
-    };
+    }
+        };
     let legal = || model.actions.iter().filter(|action| action.widened.is_none());
     legal().try_for_each(|action| {
         require(action.operation, action.features, action.span, "is legal")

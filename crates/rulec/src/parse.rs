@@ -7,7 +7,8 @@ mod timing;
 use bisel_emit::Effects;
 
 use crate::ast::{
-    Attributes, Declaration, Form, Function, FunctionKind, Name, Param, Pattern, Rule, Tier, TypeName,
+    Attributes, Declaration, Form, Function, FunctionKind, Name, Param, Pattern, Rule, Tier,
+    TypeName,
 };
 use crate::diagnostic::{Result, Span};
 use crate::lex::{Kind, Token};

@@ -120,7 +120,12 @@ impl Checker<'_> {
     pub fn capture(&mut self, name: &Name, ty: Ty, fragment: Option<usize>) -> usize {
         let text =
             if name.text == "_" { format!("_{}", self.captures.len()) } else { name.text.clone() };
-        self.captures.push(Capture { name: Name { text, span: name.span }, ty, fragment, matches: Type::VOID });
+        self.captures.push(Capture {
+            name: Name { text, span: name.span },
+            ty,
+            fragment,
+            matches: Type::VOID,
+        });
         self.captures.len() - 1
     }
 
@@ -270,7 +275,8 @@ impl Pattern {
 
     /// The captures that it matches again, once for each time.
     pub fn repeated(&self) -> Vec<usize> {
-        let again = |part: &Pattern| if let Pattern::Same(index) = *part { Some(index) } else { None };
+        let again =
+            |part: &Pattern| if let Pattern::Same(index) = *part { Some(index) } else { None };
         self.parts().into_iter().filter_map(again).collect()
     }
 

@@ -24,6 +24,8 @@ pub struct Rule {
     pub captures: Vec<Capture>,
     pub guard: Option<Guard>,
     pub body: Lines,
+    /// Whether the body uses the first variable.
+    pub reads_first_capture: bool,
     pub tier: Tier,
     pub work: Work,
 }
@@ -39,8 +41,7 @@ pub struct Guard {
 impl Rule {
     /// Whether this matches every instruction of its operation, wherever `features` are there.
     pub fn is_base(&self, features: u64) -> bool {
-        let passes =
-            |guard: &Guard| guard.tests_only_features && guard.features & !features == 0;
+        let passes = |guard: &Guard| guard.tests_only_features && guard.features & !features == 0;
         self.guard.as_ref().is_none_or(passes) && self.matches_any_operands()
     }
 
@@ -125,7 +126,14 @@ pub fn declare_fragment(
 ) -> Result<()> {
     let result = model.resolve_type(result)?;
     model.define(&name, Item::Fragment(model.fragments.len()))?;
-    model.fragments.push(Fragment { name: name.clone(), input, result, shared, tier: model.tier, rules: Vec::new() });
+    model.fragments.push(Fragment {
+        name: name.clone(),
+        input,
+        result,
+        shared,
+        tier: model.tier,
+        rules: Vec::new(),
+    });
     extend_fragment(model, &name, sources)?;
     let takes_any = |rule: &Rule| matches!(rule.pattern, Pattern::Value(_)) && rule.guard.is_none();
     let passes_on = |rule: &Rule| rule.pattern.is_wildcard() && rule.guard.is_none();
@@ -210,8 +218,20 @@ fn check(
     }
     body.run(&source.body, result)?;
     let number = model.rule_count;
+    let reads_first_capture =
+        captures.first().is_some_and(|it| source.body.uses(&it.name.text) > 0);
     body.lines.insert(0, format!("catalogue::note(catalogue::Fired::Rule({number}));"));
-    Ok(Rule { number, span, pattern, captures, guard, tier: model.tier, work: body.work, body: body.lines })
+    Ok(Rule {
+        number,
+        span,
+        pattern,
+        captures,
+        guard,
+        reads_first_capture,
+        tier: model.tier,
+        work: body.work,
+        body: body.lines,
+    })
 }
 
 fn tests_only_features(body: &Body, condition: &Expr) -> bool {
@@ -226,7 +246,9 @@ fn tests_only_features(body: &Body, condition: &Expr) -> bool {
 /// Sorts the model's rules by operation and then from the best, and those of each fragment too.
 pub fn order(model: &mut Model) -> Result<()> {
     let mut base_costs = std::collections::HashMap::new();
-    for rule in model.rules.iter().filter(|rule| rule.tier.includes(Tier::Fast) && rule.is_base(u64::MAX)) {
+    for rule in
+        model.rules.iter().filter(|rule| rule.tier.includes(Tier::Fast) && rule.is_base(u64::MAX))
+    {
         let cost = base_costs.entry(rule.pattern.root()).or_insert(rule.work.cost);
         *cost = rule.work.cost.min(*cost);
     }

@@ -114,7 +114,10 @@ impl Selector<'_> {
         put!(self.lines, "match emit.take() {{");
         words.fast.iter().enumerate().for_each(|(word, rule)| self.run_rule(word, rule));
         let native = words.native();
-        put!(self.lines, "{native} => native::apply(emit, DESCRIPTION.natives, FORMS, run_native),");
+        put!(
+            self.lines,
+            "{native} => native::apply(emit, DESCRIPTION.natives, FORMS, run_native),"
+        );
         put!(self.lines, "word_ if E::RECORDS => apply_others(emit, word_),");
         self.lines.extend([UNKNOWN_WORD, "}", "}"].map(String::from));
 
@@ -122,7 +125,8 @@ impl Selector<'_> {
         put!(self.lines, "fn apply_others(emit: &mut impl Emit, word_: i64) -> Value {{");
         put!(self.lines, "match word_ {{");
         for (index, fragment) in self.model.fragments.iter().enumerate() {
-            let (word, call) = (words.fragment(index), format!("apply_{}(emit)", self.fragment_name(index)));
+            let (word, call) =
+                (words.fragment(index), format!("apply_{}(emit)", self.fragment_name(index)));
             match fragment.result {
                 Ty::Mem => put!(self.lines, "{word} => {call}.base_value(),"),
                 _ => put!(self.lines, "{word} => {{ {call}; Value::NONE }}"),
@@ -140,7 +144,8 @@ impl Selector<'_> {
             put!(self.lines, "let (target, negate) = emit.branch();");
         }
         self.lines.extend_from_slice(&rule.body);
-        self.lines.extend((root.result_type() == bisel_ir::Type::VOID).then(|| "Value::NONE".into()));
+        self.lines
+            .extend((root.result_type() == bisel_ir::Type::VOID).then(|| "Value::NONE".into()));
         put!(self.lines, "}}");
     }
 
@@ -161,16 +166,21 @@ impl Selector<'_> {
                 if let Pattern::Number(_, range) = args[0] {
                     self.check_range("inst.bits()", range);
                 }
-                if let Some(capture) = rule.captures.first() {
-                    let value = match root.op {
-                        Op::Const => "inst.bits()",
-                        Op::SymbolAddr => "bisel_target::symbol_ref(inst)",
-                        _ => "emit.label_of(inst)",
-                    };
-                    put!(self.lines, "let {} = {value};", rust::identifier(&capture.name.text));
+                let name = rule.captures.first().map(|it| rust::identifier(&it.name.text));
+                let number = match root.op {
+                    Op::Const => Some("inst.bits()"),
+                    Op::SymbolAddr => Some("bisel_target::symbol_ref(inst)"),
+                    _ => None,
+                };
+                if let Some((name, number)) = name.as_ref().zip(number) {
+                    put!(self.lines, "let {name} = {number};");
                 }
                 put!(self.lines, "let matcher = &*emit;");
                 self.guard(rule);
+                // Asking for a label puts the bytes in the pool.
+                if let Some(name) = name.filter(|_| number.is_none() && rule.reads_first_capture) {
+                    put!(self.lines, "let {name} = emit.label_of(inst);");
+                }
                 put!(self.lines, "return {{");
                 self.lines.extend_from_slice(&rule.body);
                 self.lines.extend(["};", "}"].map(String::from));
@@ -322,7 +332,9 @@ impl Selector<'_> {
                     variable(*index)
                 );
             }
-            Pattern::Same(_) | Pattern::Constant(_) => unreachable!("only the other tier has these"),
+            Pattern::Same(_) | Pattern::Constant(_) => {
+                unreachable!("only the other tier has these")
+            }
             Pattern::Node(operation, ..) => {
                 self.nodes += 1;
                 let node = format!("n{}_", self.nodes);

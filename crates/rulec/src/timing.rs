@@ -24,7 +24,10 @@ pub fn declare_core(model: &mut Model, core: Core) -> Result<()> {
 pub fn declare(model: &mut Model, timing: Timing) -> Result<()> {
     if timing.columns.len() != model.cores.len() {
         let (columns, cores) = (timing.columns.len(), model.cores.len());
-        return timing.subjects[0].0.span.fail(format!("this has {columns} columns for {cores} cores"));
+        return timing.subjects[0]
+            .0
+            .span
+            .fail(format!("this has {columns} columns for {cores} cores"));
     }
     for (name, kinds) in &timing.subjects {
         let forms = forms_named(model, name, kinds.as_deref());
@@ -60,11 +63,22 @@ pub fn generate(model: &Model, lines: &mut Lines) {
         let Core { name, model: like, issue_width, load_latency, is_in_order, .. } = core;
         let timings = rust::list(model.timings.iter().map(|row| {
             let (latency, [cycles, starts]) = row.columns[column];
-            format!("Timing {{ latency: {latency}, interval: {:?} }}", cycles as f32 / starts as f32)
+            format!(
+                "Timing {{ latency: {latency}, interval: {:?} }}",
+                cycles as f32 / starts as f32
+            )
         }));
         put!(lines, "Core {{");
-        put!(lines, "name: {:?}, model: {like:?}, bit: feature::{},", name.text, rust::constant_name(&name.text));
-        put!(lines, "issue_width: {issue_width}, load_latency: {load_latency}, is_in_order: {is_in_order},");
+        put!(
+            lines,
+            "name: {:?}, model: {like:?}, bit: feature::{},",
+            name.text,
+            rust::constant_name(&name.text)
+        );
+        put!(
+            lines,
+            "issue_width: {issue_width}, load_latency: {load_latency}, is_in_order: {is_in_order},"
+        );
         put!(lines, "timings: &[{timings}],");
         put!(lines, "}},");
     }

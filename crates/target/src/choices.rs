@@ -52,7 +52,8 @@ impl Circumstances<'_> {
     /// Whether the address is known to be a multiple of 2^`log2`.
     pub fn is_aligned(&self, address: SymbolRef, log2: u8) -> bool {
         let data = self.linking.module.symbols.get(address.symbol.index());
-        let own = data.filter(|it| matches!(it.kind, SymbolKind::Data(_))).map_or(0, |it| it.align_log2);
+        let own =
+            data.filter(|it| matches!(it.kind, SymbolKind::Data(_))).map_or(0, |it| it.align_log2);
         u32::from(own).min(address.offset.trailing_zeros()) >= log2.into()
     }
 }

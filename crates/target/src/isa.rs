@@ -9,8 +9,8 @@ use bisel_ir::{
 
 use crate::record::Dynamic;
 use crate::{
-    Assignment, Branch, Callee, Description, Frame, Linking, Match, Moved, Record, Tuning, VarArgs, Widening,
-    copy_to_stack, load_constant, load_number,
+    Arithmetic, Assignment, Branch, Callee, Description, FlagSet, Frame, Linking, Match, Moved,
+    Record, Tuning, VarArgs, Widening, copy_to_stack, load_constant, load_number,
 };
 
 type CopyToStack = fn(&mut Code, i32, Reg, u32, Option<[Reg; 2]>);
@@ -42,6 +42,8 @@ pub struct Isa {
     pub with_longer_reach: fn(Features) -> Option<Features>,
     pub assign: fn(Signature, Features, &mut Assignment),
     pub widening: fn(&Form, i64) -> Option<Widening>,
+    pub arithmetic: fn(&Form, Option<i64>) -> Option<Arithmetic>,
+    pub flags_read: fn(&Form, Option<i64>) -> FlagSet,
 
     pub select: fn(&mut dyn Match, &Inst) -> bool,
     pub apply: fn(&mut dyn Record) -> Value,
@@ -111,6 +113,8 @@ impl Isa {
             with_longer_reach: T::with_longer_reach,
             assign: T::assign,
             widening: T::widening,
+            arithmetic: T::arithmetic,
+            flags_read: T::flags_read,
             select: |matcher, inst| T::select(&mut Dynamic(matcher), inst),
             apply: |recorder| T::apply(&mut Dynamic(recorder)),
             constant: |recorder, inst| T::constant(&mut Dynamic(recorder), inst),

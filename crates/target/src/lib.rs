@@ -12,6 +12,7 @@ pub mod catalogue;
 pub mod choices;
 mod description;
 mod direct;
+mod flags;
 mod frame;
 mod inline;
 mod isa;
@@ -24,14 +25,15 @@ mod record;
 mod select;
 pub mod switch;
 mod target;
-mod tuning;
 mod timing;
+mod tuning;
 
 pub use abi::{Assignment, Location, Registers, VectorPassing};
 pub use backend::{Backend, Refusal, Tier};
 pub use by_value::{MAX_UNROLLED_COPY, copy_to_stack};
 pub use description::{Action, ActionEntry, Description, Feature};
 pub use direct::{load_constant, load_number};
+pub use flags::{Arithmetic, Calculation, FlagSet};
 pub use frame::Frame;
 pub use inline::InlineSite;
 pub use isa::Isa;
@@ -39,7 +41,10 @@ pub use linking::{Linking, RelocationModel};
 pub use moves::{Move, Moves, Source};
 pub use protector::exposed_slots;
 pub use record::Record;
+pub use select::{
+    Address, AddressBase, Context, Emit, Held, Match, Rules, key, symbol_ref, symbol_to_word,
+    word_to_symbol,
+};
 pub use target::{Callee, Target, VarArgs, take_word};
-pub use tuning::{Branch, Moved, Tuning, Widening};
-pub use select::{Address, AddressBase, Context, Emit, Held, Match, Rules, key, symbol_ref, symbol_to_word, word_to_symbol};
 pub use timing::{Core, Timing};
+pub use tuning::{Branch, Moved, Tuning, Widening};

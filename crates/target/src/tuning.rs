@@ -3,7 +3,7 @@
 use bisel_emit::{Class, Code, Features, Form, Label, Mem, Operand, Reg, RegSet};
 use bisel_ir::{Extension, Signature, Type};
 
-use crate::{Assignment, Callee, Target};
+use crate::{Arithmetic, Assignment, Callee, FlagSet, Target};
 
 /// A conditional branch instruction.
 #[derive(Clone, Copy, Debug)]
@@ -47,6 +47,16 @@ pub trait Tuning: Target + Sized {
 
     /// `number` is the instruction's last operand that is one, or 0.
     fn widening(form: &Form, number: i64) -> Option<Widening>;
+
+    /// `number` is the instruction's one operand that is a number, if it has one.
+    fn arithmetic(_form: &Form, _number: Option<i64>) -> Option<Arithmetic> {
+        None
+    }
+
+    /// The flags that a form which uses them reads, given its condition if it takes one.
+    fn flags_read(_form: &Form, _condition: Option<i64>) -> FlagSet {
+        FlagSet::ALL
+    }
 
     /// Encodes a jump that reaches less far than [`Target::jump`], if there is one.
     fn short_jump(_code: &mut Code, _target: Label) -> bool {

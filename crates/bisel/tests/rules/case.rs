@@ -4,7 +4,8 @@
 //! wants them.
 
 use bisel_ir::{
-    AbiParam, Builder, CallInfo, Function, Inst, MemFlags, Op, Signature, Symbol, Type, Value,
+    AbiParam, Builder, CallInfo, Function, Inst, MemFlags, Op, Shape, Signature, Symbol, Type,
+    Value,
 };
 use bisel_tools::{Random, sample};
 
@@ -39,6 +40,7 @@ struct Writer<'a> {
     /// What is to be copied from a variable back into memory: to, from and the size.
     copies: Vec<[Value; 3]>,
     first_input: Option<Value>,
+    shared: Vec<(usize, Value)>,
 }
 
 /// A tree whose leaves have been computed.
@@ -52,14 +54,18 @@ pub fn build(tree: &Tree, symbol: Symbol, random: &mut Random) -> Case {
     let (mut function, params) = (Function::default(), [AbiParam::new(Type::I64)]);
     let signature = Signature { params: &params, results: &[], info: CallInfo::default() };
     let out = Builder::new(&mut function, symbol, Type::I64, signature);
-    let mut writer =
-        Writer { out, random, inputs: Vec::new(), size: 0, copies: Vec::new(), first_input: None };
+    let (inputs, copies, shared) = Default::default();
+    let mut writer = Writer { out, random, inputs, size: 0, copies, first_input: None, shared };
     let result = match writer.prepare(tree, Value::NONE) {
         Prepared::Node(inst, operands) if inst.op.is_terminator() => {
             writer.branch(inst.op, &operands[0])
         }
         prepared => writer.emit(&prepared, Value::NONE),
     };
+    // Some rules are for an update whose old contents nobody wants.
+    let is_update = matches!(tree, Tree::Node(inst, _) if inst.op.shape() == Shape::Update);
+    let result =
+        if is_update && writer.random.one_in(3) { writer.out.int(Type::I8, 0) } else { result };
     let result = writer.keep(result);
     // An operand that lives on must survive instructions that overwrite one of theirs.
     if let Some(input) = writer.first_input.filter(|_| writer.random.one_in(3)) {
@@ -109,6 +115,15 @@ impl Writer<'_> {
             }
             Tree::Constant(ty, ref bits) => sample::constant(&mut self.out, ty, bits),
             Tree::Base => return Prepared::Base,
+            Tree::Shared(number, ref inner) => match self.shared.iter().find(|it| it.0 == number) {
+                Some(&(_, value)) => value,
+                None => {
+                    let prepared = self.prepare(inner, place);
+                    let value = self.emit(&prepared, Value::NONE);
+                    self.shared.push((number, value));
+                    value
+                }
+            },
             Tree::Symbol { is_local } => {
                 let offset = self.random.pick(&[0, 0, 16, 2048, 4096 + 32]);
                 let address = self.out.symbol_addr(GLOBALS[usize::from(!is_local)], offset);

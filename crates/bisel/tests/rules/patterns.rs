@@ -22,7 +22,12 @@ struct Instance<'a> {
     constants: usize,
     /// Whether an address is being made, and still needs its base.
     needs_base: bool,
+    /// The parts that the pattern names again, each under its number there.
+    named: Vec<(usize, Tree)>,
 }
+
+/// About how many combinations a rule is tried in, besides those that have a new rule.
+const MAX_COMBINATIONS: usize = 24;
 
 fn members(rules: &[Rule], fragment: usize) -> Vec<usize> {
     (0..rules.len()).filter(|&index| rules[index].fragment == Some(fragment)).collect()
@@ -31,6 +36,7 @@ fn members(rules: &[Rule], fragment: usize) -> Vec<usize> {
 fn fragments(pattern: &Pattern) -> Vec<usize> {
     match pattern {
         Pattern::Fragment(fragment) => vec![*fragment],
+        Pattern::Named(_, inner) => fragments(inner),
         Pattern::Node { operands, .. } => operands.iter().flat_map(fragments).collect(),
         _ => Vec::new(),
     }
@@ -46,10 +52,11 @@ pub fn all(rules: &'static [Rule], random: &mut Random) -> Vec<Planned> {
                     .flat_map(|row| members.iter().map(|&member| [&[member], &row[..]].concat()))
                     .collect()
             });
+        let odds = combinations.len().div_ceil(MAX_COMBINATIONS) as u32;
         for choices in combinations {
             // A rule is tried thoroughly where it is first met.
             let is_new = choices.iter().chain([&number]).filter(|&&it| seen.insert(it)).count() > 0;
-            let (mut round, mut rounds) = (0, 1);
+            let (mut round, mut rounds) = (0, usize::from(is_new || random.one_in(odds)));
             while round < rounds {
                 let choices = choices.clone();
                 let mut instance = Instance {
@@ -60,6 +67,7 @@ pub fn all(rules: &'static [Rule], random: &mut Random) -> Vec<Planned> {
                     predicates: 1,
                     constants: 1,
                     needs_base: false,
+                    named: Vec::new(),
                 };
                 let Some(tree) = instance.root(&rule.pattern) else { break };
                 let Instance { predicates, constants, .. } = instance;
@@ -97,6 +105,16 @@ impl Instance<'_> {
     /// `plain` is what the operand would be without a pattern.
     fn tree(&mut self, pattern: &Pattern, plain: Tree) -> Tree {
         match (pattern, plain) {
+            (&Pattern::Named(name, inner), plain) => {
+                let inner = Box::new(self.tree(inner, plain));
+                let tree = Tree::Shared(self.named.len(), inner);
+                self.named.push((name, tree.clone()));
+                tree
+            }
+            (&Pattern::Same(name), _) => {
+                let first = self.named.iter().rfind(|it| it.0 == name);
+                first.expect("a name comes before its repeats").1.clone()
+            }
             (_, Tree::Address(ty, _)) => {
                 self.needs_base = true;
                 let inner = self.tree(pattern, Tree::input(Type::I64));
@@ -158,13 +176,26 @@ impl Instance<'_> {
             self.constants = self.constants.max(1 << width);
             return Bits::int(width, self.round as i64 * 37 + 1);
         }
+        // A condition may want just one of a few numbers, so the first such range is swept.
+        let count = high.abs_diff(low).saturating_add(3) as usize;
+        if count <= 96 && self.constants < count {
+            self.constants = count;
+            return Bits::int(width, low - 1 + (self.round % count) as i64);
+        }
         self.constants = self.constants.max(32);
         let (spare, edges) = (
             if ty.is_int() { 64 - width } else { 0 },
             [low, high, low.wrapping_sub(1), high.wrapping_add(1)],
         );
-        let mut candidate = || match self.random.below(4) {
+        let mut candidate = || match self.random.below(6) {
             0 if ty.is_int() => 1 << self.random.below(width),
+            1 | 2 if ty.is_int() => {
+                let bit = 1i64 << self.random.below(width);
+                let near = [bit.wrapping_sub(1), bit.wrapping_add(1), !bit, bit.wrapping_neg()];
+                let factor = self.random.pick(&[3, 5, 9, 255]) << self.random.below(9);
+                self.random.pick(&[near[0], near[0], near[1], near[2], near[3], factor]) << spare
+                    >> spare
+            }
             _ => {
                 (sample::any(ty, self.random).known().unwrap_or_default() << spare) as i64 >> spare
             }

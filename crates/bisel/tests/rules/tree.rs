@@ -28,6 +28,8 @@ pub enum Tree {
     Symbol {
         is_local: bool,
     },
+    /// Computed only once, however often this number stands in a tree.
+    Shared(usize, Box<Tree>),
     /// The first words of the instruction are to be its operands.
     Node(Inst, Vec<Tree>),
 }
@@ -61,6 +63,7 @@ impl Tree {
         match self {
             Tree::Constant(ty, bits) => vec![(*ty, bits.clone())],
             Tree::Node(_, operands) => operands.iter().flat_map(Tree::constants).collect(),
+            Tree::Shared(_, inner) => inner.constants(),
             _ => Vec::new(),
         }
     }

@@ -201,10 +201,12 @@ impl Writer<'_> {
         if function.insts().iter().any(|inst| inst.op == bisel_ir::Op::FrameAddress) {
             text += "\"frame-pointer\"=\"all\" ";
         }
-        for (key, value) in [("cpu", &cpu.name), ("features", &cpu.features)] {
-            value
-                .iter()
-                .for_each(|value| put!(text, "\"target-{key}\"={} ", quoted(value.as_bytes())));
+        for (key, value) in [
+            ("target-cpu", &cpu.name),
+            ("target-features", &cpu.features),
+            ("tune-cpu", &cpu.tuned_for),
+        ] {
+            value.iter().for_each(|value| put!(text, "\"{key}\"={} ", quoted(value.as_bytes())));
         }
         self.placement(data).iter().for_each(|place| put!(text, "{place} "));
         if data.align_log2 > 0 {

@@ -60,6 +60,12 @@ impl Body<'_> {
                 let args = self.arguments(args, &[Ty::Symbol, count(12)], span)?;
                 Typed::bool(format!("matcher.is_aligned({}, {} as u8)", args[0], args[1]), None)
             }
+            ("is_filled", Mode::Guard) => {
+                self.arguments(args, &[Ty::Label, count(255)], span)?;
+                let (byte, _) = self.int(&args[1])?;
+                let bytes = "matcher.function().bytes_of(inst).iter()";
+                Typed::bool(format!("{bytes}.all(|&byte_| i64::from(byte_) == {byte})"), None)
+            }
             ("offset_of", _) => {
                 let args = self.arguments(args, &[Ty::Symbol], span)?;
                 // The legalizer keeps it within this.
@@ -89,7 +95,7 @@ impl Body<'_> {
                 self.statement(format!("emit.pool({bytes})"), Ty::Label)
             }
             ("bits" | "bytes" | "direct" | "results" | "at" | "scratch" | "pool", _)
-            | ("is_unused" | "is_aligned", _) => {
+            | ("is_unused" | "is_aligned" | "is_filled", _) => {
                 return name.span.fail(format!("`{}` cannot be used here", name.text));
             }
             (text, _) => return name.span.fail(format!("`{text}` is not defined")),

@@ -1,12 +1,16 @@
 //! What the optimising tier needs besides: every register, and saving them in pairs.
 
-use bisel_emit::{Class, Code, Features, Form, Mem, OperandKind, OperandRole, Reg, RegSet};
+use bisel_emit::{
+    Class, Code, Effects, Features, Form, Mem, OperandKind, OperandRole, Reg, RegSet,
+};
 use bisel_ir::{Extension, Signature, Type};
-use bisel_target::{Assignment, Branch, Callee, Moved, Target, Tuning, Widening};
+use bisel_target::{
+    Arithmetic, Assignment, Branch, Calculation, Callee, FlagSet, Moved, Target, Tuning, Widening,
+};
 
 use crate::Machine;
-use crate::description::form;
 use crate::description::reg::*;
+use crate::description::{form, member};
 
 const fn pair(name: &'static str, opposite: &'static str) -> Branch {
     Branch { name, opposite: Some(opposite), short: None }
@@ -47,7 +51,9 @@ impl Tuning for Machine {
         let (bits, extension, is_all_it_does) = match (form.name, result.kind) {
             ("ubfx", _) => (number as u8, Extension::Zero, true),
             ("sbfx", _) => (number as u8, Extension::Sign, true),
-            ("field.unsigned.i32" | "field.unsigned.i64", _) => (number as u8, Extension::Zero, false),
+            ("field.unsigned.i32" | "field.unsigned.i64", _) => {
+                (number as u8, Extension::Zero, false)
+            }
             ("and.i32" | "and.i64", _) if number > 0 && is_immediate(form) => {
                 (number.ilog2() as u8 + 1, Extension::Zero, false)
             }
@@ -61,6 +67,34 @@ impl Tuning for Machine {
             _ => return None,
         };
         Some(Widening { bits, extension, is_all_it_does })
+    }
+
+    fn arithmetic(form: &Form, _: Option<i64>) -> Option<Arithmetic> {
+        let (name, bits) = form.name.split_once(".i")?;
+        let (calculation, twins) = match name {
+            "add" | "adds" => (Calculation::Add, ["adds.i32", "adds.i64"]),
+            "sub" | "subs" | "cmp" => (Calculation::Subtract, ["subs.i32", "subs.i64"]),
+            "and" | "ands" => (Calculation::And, ["ands.i32", "ands.i64"]),
+            _ => return None,
+        };
+        Some(Arithmetic {
+            calculation,
+            bits: bits.parse().ok()?,
+            like_test: FlagSet::OF_RESULT,
+            // The carry of a sum means the opposite of that of a difference.
+            like_wrapping: FlagSet::NONE,
+            with_flags: Some(twins[usize::from(bits == "64")])
+                .filter(|_| form.effects == Effects(0)),
+        })
+    }
+
+    fn flags_read(_: &Form, condition: Option<i64>) -> FlagSet {
+        // A condition and its negation differ in the lowest bit.
+        match condition.map(|condition| condition & !1) {
+            Some(member::CC_EQ) => FlagSet::ZERO,
+            Some(member::CC_MI) => FlagSet::SIGN,
+            _ => FlagSet::ALL,
+        }
     }
 
     fn tail_call(code: &mut Code, callee: Callee, _: Signature, _: &Assignment) {

@@ -25,8 +25,12 @@ impl Tuning for Machine {
         ],
     ];
     const LINK: Option<Reg> = Some(RA);
-    const BRANCHES: &[Branch] =
-        &[flipping("branch"), flipping("branch_reversed"), flipping("j_unless"), flipping("j_far_unless")];
+    const BRANCHES: &[Branch] = &[
+        flipping("branch"),
+        flipping("branch_reversed"),
+        flipping("j_unless"),
+        flipping("j_far_unless"),
+    ];
 
     fn preserved(features: Features) -> RegSet {
         let floats = RegSet::span(FS0, FS1) | RegSet::span(FS2, FS11);

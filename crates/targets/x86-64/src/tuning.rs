@@ -4,11 +4,13 @@ use bisel_emit::{
     Class, Code, Features, Form, Label, Mem, Operand, OperandKind, OperandRole, Reg, RegSet,
 };
 use bisel_ir::{Extension, Signature};
-use bisel_target::{Assignment, Branch, Callee, Moved, Target, Tuning, Widening};
+use bisel_target::{
+    Arithmetic, Assignment, Branch, Calculation, Callee, FlagSet, Moved, Target, Tuning, Widening,
+};
 
 use crate::Machine;
-use crate::description::form;
 use crate::description::reg::*;
+use crate::description::{form, member};
 use crate::machine::prepare_call;
 
 impl Tuning for Machine {
@@ -47,6 +49,35 @@ impl Tuning for Machine {
             matches!(form.operands, [_, a] if matches!(a.kind, OperandKind::Reg(..)));
         let is_all_it_does = takes_register && (bits < 32 || form.name == "mov.i32");
         Some(Widening { bits, extension: Extension::Zero, is_all_it_does })
+    }
+
+    fn arithmetic(form: &Form, number: Option<i64>) -> Option<Arithmetic> {
+        let (name, bits) = form.name.split_once(".i")?;
+        let (calculation, like_test) = match name {
+            "add" => (Calculation::Add, FlagSet::OF_RESULT),
+            "sub" | "cmp" => (Calculation::Subtract, FlagSet::OF_RESULT),
+            "and" | "test" => (Calculation::And, FlagSet::ALL),
+            "or" | "xor" => (Calculation::Other, FlagSet::ALL),
+            "inc" | "dec" | "neg" | "andn" | "blsr" | "blsi" | "bzhi" => {
+                (Calculation::Other, FlagSet::OF_RESULT)
+            }
+            // A shift by nothing leaves the flags alone.
+            "shl" | "shr" | "sar" if number? != 0 => (Calculation::Other, FlagSet::OF_RESULT),
+            _ => return None,
+        };
+        let (bits, like_wrapping) = (bits.parse().ok()?, FlagSet::CARRY);
+        Some(Arithmetic { calculation, bits, like_test, like_wrapping, with_flags: None })
+    }
+
+    fn flags_read(form: &Form, condition: Option<i64>) -> FlagSet {
+        // A condition and its negation differ in the lowest bit.
+        match condition.map(|condition| condition & !1) {
+            Some(member::CC_B) => FlagSet::CARRY,
+            Some(member::CC_E) => FlagSet::ZERO,
+            Some(member::CC_S) => FlagSet::SIGN,
+            None if form.name.starts_with("with_") => FlagSet::CARRY,
+            _ => FlagSet::ALL,
+        }
     }
 
     fn short_jump(code: &mut Code, target: Label) -> bool {
