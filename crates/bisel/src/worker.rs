@@ -2,12 +2,13 @@
 
 use bisel_emit::{Batch, Code, Features};
 use bisel_ir::Function;
+use bisel_opt::{Optimizer, Settings, Stop};
 use bisel_target::legalize::Legalizer;
 use bisel_target::{Backend, Linking, Refusal, Tier};
 
 use crate::guard::guard;
 use crate::timings::{Phase, Stopwatch};
-use crate::{FileType, Options};
+use crate::{FileType, OptLevel, Options};
 
 const LEGALIZING: &str = "legalizing";
 const GENERATING: &str = "selecting, allocating and encoding";
@@ -37,14 +38,25 @@ impl Compiled {
 pub struct Worker {
     legalizer: Legalizer,
     tier: Box<dyn Tier>,
+    /// Unless the level is 0. It may leave a function to the other tier.
+    optimizer: Option<Box<Optimizer>>,
     pub watch: Stopwatch,
 }
 
 impl Worker {
     pub fn new(backend: &'static Backend, options: &Options) -> Worker {
         let watch = Stopwatch::start(options.time_passes);
-        let tier = (backend.fast_tier)(options.file_type == FileType::Assembly);
-        Worker { legalizer: Legalizer::new(backend), tier, watch }
+        let (listing, verify) =
+            (options.file_type == FileType::Assembly, options.verify_machine_code);
+        let settings = Settings { for_size: options.opt_level == OptLevel::Size, listing, verify };
+        let optimizer = (options.opt_level != OptLevel::None)
+            .then(|| Box::new(Optimizer::new(backend, settings)));
+        Worker {
+            legalizer: Legalizer::new(backend),
+            tier: (backend.fast_tier)(listing),
+            optimizer,
+            watch,
+        }
     }
 
     /// `order` is the function's place in the output.
@@ -57,6 +69,19 @@ impl Worker {
         linking: &Linking,
         out: &mut Compiled,
     ) -> Result<(), Refusal> {
+        if let Some(optimizer) = &mut self.optimizer {
+            let outcome = guard("optimizing", || {
+                let (legal, code) = optimizer.compile(function, features, linking)?;
+                out.add(order, [function, legal], code, linking);
+                Ok(())
+            })?;
+            self.watch.lap(Phase::Generate);
+            match outcome {
+                Ok(()) => return Ok(()),
+                Err(Stop::Refused(refusal)) => return Err(refusal),
+                Err(Stop::Declined(_)) => {}
+            }
+        }
         let legal = guard(LEGALIZING, || self.legalizer.run(function, features))??;
         self.watch.lap(Phase::Legalize);
         generate(&mut *self.tier, order, [function, legal], features, linking, out)?;

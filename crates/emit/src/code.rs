@@ -66,6 +66,9 @@ pub enum Line {
     Align {
         log2: u8,
     },
+    AlignCode {
+        log2: u8,
+    },
     Bytes(Vec<u8>),
     /// 4 bytes. Without `from`, it counts from the start of the function.
     Distance {
@@ -267,6 +270,11 @@ impl Code {
     pub fn cfi(&mut self, change: Cfi) {
         self.cfi.push((self.offset(), change));
         self.note(|| Line::Cfi(change));
+    }
+
+    /// In the order of the code.
+    pub fn cfi_changes(&self) -> impl Iterator<Item = Cfi> {
+        self.cfi.iter().map(|entry| entry.1)
     }
 
     /// The label of a copy of these bytes, padded to a power of two and aligned to that, up to 16.

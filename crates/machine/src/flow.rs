@@ -3,6 +3,9 @@
 //! Loops are found from the innermost by walking back from each back edge, with the loops that are
 //! done collapsed into their headers. So the time is near-linear, and nothing recurses.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use crate::{Block, Function};
 
 const NONE: u32 = u32::MAX;
@@ -102,6 +105,33 @@ impl Flow {
         let Loop { header, is_irreducible, .. } = self.loops[index as usize];
         let mut outside = self.predecessors(header).iter().filter(|&&it| !self.contains(index, it));
         outside.next().copied().filter(|_| !is_irreducible && outside.next().is_none())
+    }
+
+    /// A reverse postorder in which a loop's blocks stay together where they can.
+    pub fn nested_order(&self, function: &Function, order: &mut Vec<Block>) {
+        order.clear();
+        if self.loops.is_empty() {
+            return order.extend(&self.reverse_postorder);
+        }
+        let forward = |to: Block| {
+            self.predecessors(to).iter().filter(|&&it| !self.is_back_edge(it, to)).count()
+        };
+        let mut waiting: Vec<usize> =
+            self.reverse_postorder.iter().map(|&block| forward(block)).collect();
+        let mut ready = BinaryHeap::from([(0, Reverse(0))]);
+        while let Some((_, Reverse(position))) = ready.pop() {
+            let block = self.reverse_postorder[position as usize];
+            order.push(block);
+            for target in function.successors(block).filter(|&it| !self.is_back_edge(block, it)) {
+                let position = self.position(target);
+                waiting[position as usize] -= 1;
+                if waiting[position as usize] == 0 {
+                    // A header takes its turn among the blocks around its loop.
+                    let depth = self.depth(target) - u32::from(self.headed_by(target).is_some());
+                    ready.push((depth, Reverse(position)));
+                }
+            }
+        }
     }
 
     fn search(&mut self, function: &Function) {

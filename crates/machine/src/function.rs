@@ -25,8 +25,8 @@ pub enum Stage {
     Allocated,
     /// It has its prologue and epilogues.
     Framed,
-    /// The order is that of the code. A block that only jumps takes no room unless the one before
-    /// it falls into it: what leads to it goes straight to its target.
+    /// The order is that of the code. A block that only jumps takes no room, unless its address is
+    /// taken: what leads to it goes straight to its target.
     LaidOut,
 }
 

@@ -97,7 +97,12 @@ impl Legalizer {
         Ok(&self.output)
     }
 
-    /// Whether the target has a rule for this, with the features of the last function that ran.
+    /// Running a function also does this.
+    pub fn select(&mut self, features: Features) {
+        self.table.select(features);
+    }
+
+    /// Whether the target has a rule for this, with the features that were selected last.
     #[inline]
     pub fn is_legal(&self, inst: &Inst) -> bool {
         self.table.is_legal(inst)

@@ -1,6 +1,6 @@
 //! What a target adds for the optimising tier: more registers, leaner frames, shorter branches.
 
-use bisel_emit::{Class, Code, Features, Form, Label, Mem, Operand, Reg, RegSet};
+use bisel_emit::{Class, Code, Features, Form, Mem, Operand, Reg, RegSet};
 use bisel_ir::{Extension, Signature, Type};
 
 use crate::{Arithmetic, Assignment, Callee, FlagSet, Target};
@@ -40,6 +40,8 @@ pub trait Tuning: Target + Sized {
     /// Where a call leaves the return address, unless it pushes it.
     const LINK: Option<Reg>;
     const BRANCHES: &'static [Branch];
+    /// An instruction that jumps to a label, is shorter than [`Target::jump`], and reaches less far.
+    const SHORT_JUMP: Option<&'static str> = None;
     const LOOP_ALIGN_LOG2: u8 = 0;
 
     /// Those of `ORDER` that a call keeps.
@@ -56,11 +58,6 @@ pub trait Tuning: Target + Sized {
     /// The flags that a form which uses them reads, given its condition if it takes one.
     fn flags_read(_form: &Form, _condition: Option<i64>) -> FlagSet {
         FlagSet::ALL
-    }
-
-    /// Encodes a jump that reaches less far than [`Target::jump`], if there is one.
-    fn short_jump(_code: &mut Code, _target: Label) -> bool {
-        false
     }
 
     /// Clears a register, if changing the flags lets it do better than a constant's rule.

@@ -140,6 +140,7 @@ impl<'a> Printer<'a> {
                     self.raw("\n");
                 }
                 Line::Align { log2 } => writeln!(self, "\t.p2align\t{log2}, 0"),
+                Line::AlignCode { log2 } => writeln!(self, "\t.p2align\t{log2}"),
                 Line::Bytes(bytes) => self.bytes(bytes),
                 Line::Distance { from, to } => {
                     self.raw("\t.4byte\t");

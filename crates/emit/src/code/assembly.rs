@@ -68,6 +68,14 @@ impl Code {
         }
     }
 
+    /// Pads the code, which must not be moved afterwards, with instructions that do nothing.
+    pub fn align_code(&mut self, log2: u8, syntax: &Syntax) {
+        self.align_log2 = self.align_log2.max(log2);
+        let padding = self.bytes.len().next_multiple_of(1 << log2) - self.bytes.len();
+        (syntax.nops)(&mut self.bytes, padding);
+        self.note(|| Line::AlignCode { log2 });
+    }
+
     /// The units of the finished function, with their offsets counted from its start.
     pub(crate) fn placed_units(&self) -> impl Iterator<Item = Unit> {
         self.units.iter().map(|(start, unit)| {

@@ -1,7 +1,7 @@
 //! What the optimising tier needs besides: every register, pushes, and the shorter encodings.
 
 use bisel_emit::{
-    Class, Code, Features, Form, Label, Mem, Operand, OperandKind, OperandRole, Reg, RegSet,
+    Class, Code, Features, Form, Mem, Operand, OperandKind, OperandRole, Reg, RegSet,
 };
 use bisel_ir::{Extension, Signature};
 use bisel_target::{
@@ -29,6 +29,7 @@ impl Tuning for Machine {
         Branch { name: "j_equal", opposite: Some("j_unequal"), short: None },
         Branch { name: "j_unequal", opposite: Some("j_equal"), short: None },
     ];
+    const SHORT_JUMP: Option<&str> = Some("jmp_short");
     const LOOP_ALIGN_LOG2: u8 = 4;
 
     fn preserved(_: Features) -> RegSet {
@@ -78,11 +79,6 @@ impl Tuning for Machine {
             None if form.name.starts_with("with_") => FlagSet::CARRY,
             _ => FlagSet::ALL,
         }
-    }
-
-    fn short_jump(code: &mut Code, target: Label) -> bool {
-        form::jmp_short_l(code, target);
-        true
     }
 
     fn clear(code: &mut Code, reg: Reg) -> bool {

@@ -1,0 +1,142 @@
+//! Decides what kind of frame a function has, what it saves, and where it is set up and taken down.
+//!
+//! The prologue goes in the deepest block outside all loops that dominates every use of the frame.
+//! There is an epilogue wherever control leaves what that block dominates.
+
+pub mod shape;
+
+use bisel_emit::RegSet;
+use bisel_ir::{self as ir, Dominators, FramePointer};
+use bisel_machine::{Block, Flow, FrameKind, Function, Immediate, Inst, Op, Operand, Place, Stage};
+use bisel_target::{Assignment, Frame, Linking};
+
+use crate::Stop;
+use shape::Shape;
+
+const PAGE: u64 = 4096;
+
+/// Whether it needs the stack aligned and the return address saved.
+fn calls(function: &Function, inst: &Inst) -> bool {
+    match inst.op {
+        Op::Call(_) | Op::Invoke(_) | Op::TlsAddress(_) | Op::CheckGuard => true,
+        Op::Asm(index) => !function.generic.asms[index as usize].text.is_empty(),
+        _ => false,
+    }
+}
+
+/// Comes before allocation, which must know whether the frame pointer is free.
+pub fn choose_kind(function: &mut Function, linking: &Linking) {
+    use Op::*;
+    let info = linking.module.function_info(function.generic.symbol);
+    let mut assignment = Assignment::default();
+    let mut is_overaligned = |call: &bisel_machine::Call| {
+        assignment.clear();
+        (function.isa.assign)(call.signature(), function.features, &mut assignment);
+        assignment.stack_align_log2 > Frame::ALIGN_LOG2
+    };
+    let may_be_overaligned = |call: &&bisel_machine::Call| {
+        call.params
+            .iter()
+            .any(|param| param.align_log2 > Frame::ALIGN_LOG2 || param.ty.bytes() > 16)
+    };
+    // Spills come on top of the variables, and fewer values than this cannot fill half a page.
+    let may_need_probes = || {
+        function.slots.iter().map(|slot| slot.size.min(PAGE)).sum::<u64>() > PAGE / 2
+            || function.values.len() > 1500
+    };
+    let moves_stack = |inst: &Inst| {
+        matches!(inst.op, Alloca(_) | StackSave | StackRestore | FrameAddress(_) | ReturnAddress(_))
+    };
+    let is_full = function.generic.signature().info.named_params.is_some()
+        || function.insts().any(moves_stack)
+        || function.calls.iter().filter(may_be_overaligned).any(&mut is_overaligned)
+        || (info.probe_stack && may_need_probes());
+    function.frame.kind = match info.frame_pointer {
+        _ if is_full => FrameKind::Full,
+        FramePointer::All => FrameKind::Linked,
+        FramePointer::NonLeaf if function.insts().any(|inst| calls(function, inst)) => {
+            FrameKind::Linked
+        }
+        _ => FrameKind::Bare,
+    };
+}
+
+pub fn lower(function: &mut Function, flow: &mut Flow, linking: &Linking) -> Result<(), Stop> {
+    let (isa, info) = (function.isa, linking.module.function_info(function.generic.symbol));
+    let link = isa.link.map_or(RegSet::EMPTY, |reg| reg.set());
+    let kept = (isa.preserved)(function.features) | link;
+    let (mut saved, mut users) = (RegSet::EMPTY, Vec::new());
+    for &block in &function.order {
+        let (data, mut touched, mut uses_frame) = (function.block(block), RegSet::EMPTY, false);
+        let mut note = |operand: &Operand| match operand.place {
+            Place::Reg(reg) => touched |= reg.set(),
+            _ => uses_frame = true,
+        };
+        data.params
+            .iter()
+            .chain(data.insts.iter().flat_map(|inst| function.operands(inst)))
+            .for_each(&mut note);
+        for inst in &data.insts {
+            let is_in_frame =
+                |it: &Immediate| matches!(it, Immediate::Memory(memory) if memory.is_in_frame());
+            uses_frame |=
+                calls(function, inst) || function.immediates(inst).iter().any(is_in_frame);
+            touched |=
+                function.destroyed(inst) | if calls(function, inst) { link } else { RegSet::EMPTY };
+        }
+        saved |= touched & kept;
+        users.extend((uses_frame || !(touched & kept).is_empty()).then_some(block));
+    }
+    let kind = function.frame.kind;
+    function.frame.saved = if kind == FrameKind::Bare { saved } else { saved & !link };
+    if kind == FrameKind::Full || info.frame_pointer == FramePointer::All {
+        users = vec![Function::ENTRY];
+    }
+    function.stage = Stage::Framed;
+    if users.is_empty() {
+        return Ok(());
+    } else if info.probe_stack
+        && kind != FrameKind::Full
+        && u64::from(Shape::new(function, linking)?.size) >= PAGE
+    {
+        return Err(Stop::Declined("its spills need stack probes"));
+    }
+    wrap(function, flow, &users);
+    Ok(())
+}
+
+fn wrap(function: &mut Function, flow: &mut Flow, users: &[Block]) {
+    let (mut dominators, mut start) = (Dominators::default(), users[0]);
+    let generic = |block: Block| ir::Block(block.0);
+    if start != Function::ENTRY {
+        flow.compute(function);
+        let successor = |block: ir::Block, index: usize| {
+            function.block(Block(block.0)).successors.get(index).map(|edge| generic(edge.target))
+        };
+        dominators.compute_for(function.block_count(), successor);
+        for &user in users {
+            while flow.loop_of(start).is_some()
+                || !dominators.dominates(generic(start), generic(user))
+            {
+                start = Block(dominators.immediate(generic(start)).0);
+            }
+        }
+    }
+    let is_inside =
+        |block| start == Function::ENTRY || dominators.dominates(generic(start), generic(block));
+    for index in 0..function.order.len() {
+        let block = function.order[index];
+        let terminator = *function.terminator(block);
+        let leaves = matches!(terminator.op, Op::Return | Op::TailCall(_))
+            || !function.successors(block).all(is_inside);
+        if leaves && is_inside(block) {
+            let mut epilogue = function.new_inst(Op::Epilogue, &[], &[]);
+            epilogue.origin = terminator.origin;
+            let insts = &mut function.block_mut(block).insts;
+            insts.insert(insts.len() - 1, epilogue);
+        }
+    }
+    let prologue = function.new_inst(Op::Prologue, &[], &[]);
+    let insts = &mut function.block_mut(start).insts;
+    insts.insert(usize::from(insts[0].op == Op::Receive), prologue);
+}
