@@ -1,0 +1,118 @@
+//! A module at any stage of the `-O2` tier, as MLIR text; see `docs/machine-ir.md`.
+//!
+//! A [`Writer`] prints functions one at a time and on any thread, and then the module around them.
+//! [`read`] takes in a module's tables, and leaves its functions to be decoded in the same way.
+//!
+//! Reading what was written gives a module that every later pass treats as it would the original.
+//! Any other text gives an error, or functions that pass their verifier.
+
+mod constants;
+mod debug;
+mod field;
+mod function;
+mod generic;
+mod machine;
+mod module;
+mod read;
+mod syntax;
+
+use bisel_ir::Module;
+use bisel_mlir::{Attribute, Dialects, GenericOnly, Operation, Printer};
+use bisel_target::Backend;
+
+pub use bisel_mlir::Span;
+use field::Names;
+use machine::Forms;
+pub use read::{Bodies, Error, is_text, read};
+use syntax::Syntax;
+
+/// The version of the format. It changes when a stored text would come to mean something else.
+pub const FORMAT: u32 = 1;
+const DECLINED: &str = "bisel.declined";
+
+/// How the module was being compiled, so that the text is enough to go on.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// The last pass that has run.
+    pub after: Option<String>,
+    pub triple: Option<String>,
+    pub cpu: Option<String>,
+    pub features: Option<String>,
+    pub abi: Option<String>,
+    /// Whether the object can only go into an executable.
+    pub is_executable: bool,
+    /// Whether every function is optimised for size.
+    pub for_size: bool,
+}
+
+pub struct Writer<'m> {
+    module: &'m Module,
+    backend: &'static Backend,
+    symbols: Vec<Vec<u8>>,
+    forms: Forms,
+    /// `None` for MLIR's generic form.
+    syntax: Option<Syntax>,
+}
+
+impl<'m> Writer<'m> {
+    /// The generic form is the one that tools can read without knowing our dialects.
+    pub fn new(module: &'m Module, backend: &'static Backend, in_generic_form: bool) -> Writer<'m> {
+        let syntax = (!in_generic_form).then(|| Syntax { targets: Vec::new() });
+        let (symbols, forms) = (module::unique_names(module), Forms::new(backend.platform));
+        Writer { module, backend, symbols, forms, syntax }
+    }
+
+    fn names<'a>(&'a self, function: Option<&'a bisel_ir::Function>) -> Names<'a> {
+        let imports = function.map_or(&[][..], |function| &function.imports);
+        Names { symbols: &self.symbols, imports, dialect: &self.backend.platform.dialect }
+    }
+
+    fn dialects(&self) -> &dyn Dialects {
+        self.syntax.as_ref().map_or(&GenericOnly, |syntax| syntax)
+    }
+
+    fn print(&self, function: &Operation) -> String {
+        let mut text = String::new();
+        Printer::new(&mut text, self.dialects(), 0).operation(function);
+        text
+    }
+
+    pub fn generic(&self, function: &bisel_ir::Function) -> String {
+        let names = self.names(Some(function));
+        self.print(&generic::write(function, self.module, self.backend.description, &names))
+    }
+
+    /// For a function that the tier declines, and that is therefore left as it was read.
+    pub fn declined(&self, function: &bisel_ir::Function, reason: &str) -> String {
+        let names = self.names(Some(function));
+        let operation = generic::write(function, self.module, self.backend.description, &names);
+        self.print(&operation.with(DECLINED, Attribute::string(reason)))
+    }
+
+    pub fn machine(&self, function: &bisel_machine::Function) -> String {
+        let (names, description) = (self.names(Some(&function.generic)), self.backend.description);
+        self.print(&machine::write(function, self.module, description, &self.forms, &names))
+    }
+
+    /// `functions` are what the other two methods gave, in the order of the module.
+    pub fn module<'f>(
+        &self,
+        settings: &Settings,
+        functions: impl Iterator<Item = &'f str>,
+    ) -> String {
+        let (names, mut text) = (self.names(None), String::new());
+        let attributes = module::write_attributes(self.module, settings, &names);
+        Printer::new(&mut text, self.dialects(), 0).module(
+            &attributes,
+            self.syntax.is_none(),
+            |printer| {
+                for function in functions {
+                    function.split_inclusive('\n').for_each(|line| write!(printer, "  {line}"));
+                    printer.text("\n");
+                }
+                module::write_operations(self.module, &names).for_each(|it| printer.operation(&it));
+            },
+        );
+        text
+    }
+}

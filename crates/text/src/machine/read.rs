@@ -1,0 +1,355 @@
+//! Turns operations into a machine function, which is then verified.
+//!
+//! A function that names no stage is taken to be written by hand: it is `Selected`, a register in a
+//! type pins its value, and the frequencies of its blocks are estimated.
+
+use bisel_emit::{Reg, RegSet};
+use bisel_ir::{self as ir, Type};
+use bisel_machine::{
+    Block, Bound, Constraint, Edge, Flaw, Flow, Frame, Function, Inst, Op, Operand, Place, Role,
+    Site, SlotData, SlotKind, Stage, Value, estimate_frequencies, verify,
+};
+use bisel_mlir::{self as mlir, Operation, Result, Span};
+use bisel_target::Description;
+use rustc_hash::FxHashMap;
+
+use super::immediates::Item;
+use super::shape::{Fit, Forms, Shown, usual_constraint, usual_roles};
+use super::values::{Values, header};
+use super::{Home, operations, read_features};
+use crate::constants::generic_op;
+use crate::debug::{self, Tie};
+use crate::field::{Align, At, Fields, Hex, Read, require};
+use crate::function::{Abi, Source, Tables, number_in};
+use crate::syntax::{FUNC, MACHINE};
+
+const MAX_SLOT_BYTES: u64 = 1 << 40;
+
+/// Where in the text a function's blocks and instructions are, and what its values are called.
+#[derive(Default)]
+pub struct Places {
+    blocks: FxHashMap<Block, (Span, Vec<Span>)>,
+    pub names: FxHashMap<Value, String>,
+}
+
+impl Places {
+    pub fn span(&self, site: Site) -> Option<Span> {
+        let (block, insts) = self.blocks.get(&site.block)?;
+        Some(*site.index.and_then(|index| insts.get(index as usize)).unwrap_or(block))
+    }
+}
+
+struct Reader<'a> {
+    source: &'a Source<'a>,
+    forms: &'a Forms,
+    function: &'a mut Function,
+    values: Values<'a>,
+    places: Places,
+}
+
+/// The function comes with the features that it is to have unless it names its own.
+pub fn read(
+    source: &mut Source,
+    description: &Description,
+    forms: &Forms,
+    function: &mut Function,
+) -> Result<(Places, Option<Flaw>)> {
+    let (span, stage) = (source.operation.span, source.peek("stage")?);
+    function.clear();
+    function.stage = stage.unwrap_or(Stage::Selected);
+    if let Some(list) = source.peek::<String>("features")? {
+        function.features = read_features(&list, description).at(span)?;
+    }
+    let counts = [source.peek::<u32>("value_count")?, source.peek("block_count")?];
+    let [value_count, block_count] = counts.map(|it| it.unwrap_or(0).min(source.number_limit()));
+    source.scope.block_count = source.numbers.iter().map(|it| it + 1).fold(block_count, u32::max);
+    (0..source.scope.block_count).for_each(|_| _ = function.new_block());
+
+    let source = &*source;
+    let ties = read_tables(source, function)?;
+    let values = Values::find(source, function, value_count)?;
+    let mut reader = Reader { source, forms, function, values, places: Places::default() };
+    reader.bind(ties);
+    for (block, &number) in source.blocks.iter().zip(&source.numbers) {
+        reader.block(block, Block(number), stage.is_none())?;
+    }
+    let Reader { mut places, values, .. } = reader;
+    places.names.extend(values.names().map(|(value, name)| (value, name.into())));
+    let flaw = verify(function).err();
+    if flaw.is_none() && stage.is_none() {
+        let mut flow = Flow::default();
+        flow.compute(function);
+        estimate_frequencies(function, &flow);
+    }
+    Ok((places, flaw))
+}
+
+/// Starts the generic function too. Gives the bindings.
+fn read_tables(source: &Source, function: &mut Function) -> Result<Vec<Tie>> {
+    let (operation, entry, dialect) = (source.operation, &source.blocks[0], source.scope.dialect);
+    let usual = |ty| Home::read(ty, dialect).map(|home| home.usual_type(function));
+    let results: Vec<_> =
+        source.result_types()?.iter().map(usual).collect::<Read<_>>().at(operation.span)?;
+    let params = entry.arguments.iter().map(|it| usual(&it.ty).at(it.span));
+    let mut params = params.collect::<Result<Vec<_>>>()?;
+    if let Some(header) = header(entry).filter(|_| !params.is_empty()) {
+        let mut fields = Fields::new(&header.attributes, &source.scope);
+        let held = fields
+            .get::<Vec<Type>>("holds")
+            .or_else(|_| fields.get("holds").map(|only| vec![only]));
+        params.iter_mut().zip(held.at(header.span)?).for_each(|(param, ty)| *param = ty);
+    }
+    let (abi, tables, ties) = Fields::of(operation, &source.scope, |fields| {
+        fields.allow(&["stage", "features", "value_count", "block_count"]);
+        for block in fields.get::<Vec<ir::Block>>("unreachable_addresses")? {
+            function.block_mut(Block(block.0)).address_taken = true;
+        }
+        let saved = RegSet::of(&fields.get::<Vec<Reg>>("saved")?);
+        function.frame = Frame { kind: fields.get("frame")?, saved };
+        (function.slots, function.tables) = (fields.get("slots")?, fields.get("tables")?);
+        let is_possible = |it: &SlotData| {
+            (1..=MAX_SLOT_BYTES).contains(&it.size)
+                && it.align_log2 <= bisel_target::Frame::ALIGN_LOG2
+        };
+        require!(
+            function.slots.iter().all(is_possible),
+            "a slot is empty, too large or aligned too far"
+        );
+        function.pool.extend(fields.get::<Vec<Hex>>("pool")?.into_iter().map(|it| it.0.into()));
+        let abi = Abi::take([&params, &results], fields)?;
+        Ok((abi, Tables::take(fields)?, fields.get::<Vec<Tie>>("bindings")?))
+    })?;
+    tables.start(&mut function.generic, source, &abi)?;
+    source.read_nodes(&mut function.generic)?;
+    let mut generic = ir::Builder::resume(&mut function.generic);
+    for &SlotData { size, align_log2, .. } in
+        function.slots.iter().take_while(|it| it.kind != SlotKind::Spill)
+    {
+        generic.create_slot(ir::SlotData { size, align_log2 });
+    }
+    if !ties.is_empty() && !function.generic.debug.is_present() {
+        return Err(operation.span.error("a binding needs a subprogram"));
+    }
+    Ok(ties)
+}
+
+impl Reader<'_> {
+    fn bind(&mut self, ties: Vec<Tie>) {
+        for tie in ties {
+            let name = tie.value.as_deref().unwrap_or_default();
+            // The value's def may be gone, and its name with it.
+            let numbered = number_in(name, 'v', self.function.values.len() as u32).map(Value);
+            let (bound, value) = match (
+                self.values.constant_named(name),
+                self.values.value_named(name).or(numbered),
+            ) {
+                (Some(constant), _) => (Bound::Constant, constant),
+                (_, Some(value)) => (Bound::Value(value), ir::Value(0)),
+                _ => (Bound::Lost, ir::Value::NONE),
+            };
+            self.function.bound.push(bound);
+            self.function.generic.debug.bindings.push(tie.binding(ir::Value(0), value));
+        }
+    }
+
+    fn block(&mut self, text: &mlir::Block, block: Block, is_by_hand: bool) -> Result<()> {
+        self.function.order.push(block);
+        let (blank, mut spans) =
+            (Operation { span: text.span, ..Operation::default() }, Vec::new());
+        let about = header(text).unwrap_or(&blank);
+        let arguments = self.resolve(&text.arguments[..self.values.param_count(block.0)])?;
+        let receives = block == Function::ENTRY && (!arguments.is_empty() || is_by_hand);
+        Fields::of(about, &self.source.scope, |fields| {
+            require!(about.operands.is_empty() && about.results.is_empty(), "this has no values");
+            fields.allow(&["merged", "holds", "pins"]);
+            if receives {
+                let inst = self.assemble(Op::Receive, None, [&[], &arguments], about, fields)?;
+                self.function.block_mut(block).insts.push(inst);
+                spans.push(Span { start: self.source.operation.span.start, end: text.span.start });
+            } else {
+                let param = |&(value, home)| self.operand(value, home, Role::Def, Constraint::Any);
+                self.function.block_mut(block).params = arguments.iter().map(param).collect();
+            }
+            let data = self.function.block_mut(block);
+            data.frequency = fields.given("frequency")?.unwrap_or(1.0);
+            (data.align_log2, data.address_taken) =
+                (fields.get::<Align>("align")?.0, fields.get("address_taken")?);
+            require!(data.align_log2 <= 12, "a block cannot be aligned beyond a page");
+            Ok(())
+        })?;
+        let operations = &text.operations[usize::from(header(text).is_some())..];
+        for (index, operation) in operations.iter().enumerate() {
+            let is_constant =
+                generic_op(operation).is_some_and(|op| op.shape() == ir::Shape::Constant);
+            if is_constant || (operation.name == debug::NODE && block == Function::ENTRY) {
+                continue;
+            } else if !operation.successors.is_empty() && index + 1 < operations.len() {
+                return Err(operation.span.error("only a block's last operation has successors"));
+            }
+            let inst = self.inst(block, operation)?;
+            self.function.block_mut(block).insts.push(inst);
+            spans.push(operation.span);
+        }
+        self.places.blocks.insert(block, (text.span, spans));
+        Ok(())
+    }
+
+    fn resolve(&self, values: &[mlir::Value]) -> Result<Vec<(Value, Home)>> {
+        values.iter().map(|value| self.values.resolve(value)).collect()
+    }
+
+    fn operand(&self, value: Value, home: Home, role: Role, constraint: Constraint) -> Operand {
+        let place =
+            if self.function.stage >= Stage::Allocated { home.place() } else { Place::None };
+        Operand::new(value, role, constraint).at(place)
+    }
+
+    fn inst(&mut self, block: Block, operation: &Operation) -> Result<Inst> {
+        let (source, (dialect, name)) = (self.source, operation.dialect_and_name());
+        let constant = match &operation.operands[..] {
+            [constant] if (dialect, name) == (MACHINE, "constant") => {
+                Some(self.values.constant(constant)?)
+            }
+            _ => None,
+        };
+        let mut uses =
+            if constant.is_some() { Vec::new() } else { self.resolve(&operation.operands)? };
+        let (defs, mut targets) = (self.resolve(&operation.results)?, Vec::new());
+        for successor in &operation.successors {
+            let target = source.target(successor)?.0;
+            let passed = &successor.arguments[..self.values.param_count(target)];
+            if !passed.is_empty() && (dialect, name) != (MACHINE, "jump") {
+                return Err(successor
+                    .span
+                    .error("only `machine.jump` passes arguments to parameters"));
+            }
+            uses.extend(self.resolve(passed)?);
+            targets.push(Block(target));
+        }
+        Fields::of(operation, &source.scope, |fields| {
+            let even = || vec![1.0 / targets.len() as f32; targets.len()];
+            let probabilities: Vec<f32> = fields.given("probabilities")?.unwrap_or_else(even);
+            require!(probabilities.len() == targets.len(), "each successor needs a probability");
+            let edges = targets
+                .iter()
+                .zip(probabilities)
+                .map(|(&target, probability)| Edge { target, probability });
+            self.function.block_mut(block).successors = edges.collect();
+
+            fields.allow(&["holds", "pins"]);
+            let own = source.scope.dialect.name;
+            let (op, fit) = match constant {
+                Some(constant) => (self.constant(constant)?, None),
+                None if dialect == own => self.form(operation, &mut uses, &defs, fields)?,
+                None if name == "return" && dialect.strip_suffix(FUNC) == Some(own) => {
+                    (Op::Return, None)
+                }
+                None if dialect == MACHINE => {
+                    let types = [&uses, &defs].map(|list| {
+                        list.iter().map(|it| self.function.type_of(it.0)).collect::<Vec<_>>()
+                    });
+                    (operations::read(name, self.function, [&types[0], &types[1]], fields)?, None)
+                }
+                None => {
+                    return Err(format!(
+                        "`{:.40}` is no machine operation of {own}",
+                        operation.name
+                    ));
+                }
+            };
+            self.assemble(op, fit, [&uses, &defs], operation, fields)
+        })
+    }
+
+    fn constant(&self, constant: ir::Value) -> Read<Op> {
+        use ir::Op::*;
+        let op = self.function.generic.def(constant).op;
+        require!(
+            !matches!(op, SlotAddr | Asm | Intrinsic | Placeholder),
+            "no register holds a `{}`",
+            op.name()
+        );
+        Ok(Op::Constant(constant))
+    }
+
+    /// Also puts the uses into the form's order.
+    fn form(
+        &self,
+        operation: &Operation,
+        uses: &mut [(Value, Home)],
+        defs: &[(Value, Home)],
+        fields: &mut Fields,
+    ) -> Read<(Op, Option<Fit>)> {
+        let mut forms = self.forms.named(operation.dialect_and_name().1);
+        require!(!forms.is_empty(), "the target has no instruction `{:.40}`", operation.name);
+        if let Some(index) = fields.given::<u32>("form")? {
+            forms = forms.get(index as usize..=index as usize).unwrap_or(&[]);
+        }
+        let items: Read<Vec<Item>> =
+            (0..fields.immediates.len()).map(|_| fields.immediate()).collect();
+        let homes = [&*uses, defs].map(|list| list.iter().map(|it| it.1).collect::<Vec<_>>());
+        let has_successors = !operation.successors.is_empty();
+        let shown = Shown { uses: &homes[0], defs: &homes[1], items: &items?, has_successors };
+        let found = forms.iter().find_map(|form| Some((form, self.forms.fit(form, shown)?)));
+        let (form, fit) = found.ok_or_else(|| {
+            format!("no form of `{}` has these operands, results and immediates", operation.name)
+        })?;
+        let (end, own) = self.forms.moved_uses(form, &fit.immediates);
+        uses[..end].rotate_left(own);
+        Ok((Op::Form(form.index), Some(fit)))
+    }
+
+    /// A form comes with its `fit`.
+    fn assemble(
+        &mut self,
+        op: Op,
+        fit: Option<Fit>,
+        [uses, defs]: [&[(Value, Home)]; 2],
+        operation: &Operation,
+        fields: &mut Fields,
+    ) -> Read<Inst> {
+        let Fit { roles, constraints, mut immediates } = fit.unwrap_or_else(|| Fit {
+            roles: usual_roles(op, uses.len(), defs.len()),
+            ..Fit::default()
+        });
+        let roles: Vec<Role> = fields.given("roles")?.unwrap_or(roles);
+        let constraints: Vec<Constraint> = fields.given("constraints")?.unwrap_or(constraints);
+        let use_count = roles.iter().filter(|&&role| role == Role::Use).count();
+        require!(
+            [use_count, roles.len() - use_count] == [uses.len(), defs.len()],
+            "the roles do not match the values"
+        );
+        require!(
+            constraints.is_empty() || constraints.len() == roles.len(),
+            "each value needs a constraint"
+        );
+        let (mut uses, mut defs, mut operands) = (uses.iter(), defs.iter(), Vec::new());
+        for (index, role) in roles.into_iter().enumerate() {
+            for &(value, home) in (if role == Role::Use { &mut uses } else { &mut defs }).take(1) {
+                let usual = || usual_constraint(op, self.function.stage, home);
+                operands.push(self.operand(
+                    value,
+                    home,
+                    role,
+                    constraints.get(index).copied().unwrap_or_else(usual),
+                ));
+            }
+        }
+        if !fields.immediates.is_empty() {
+            let Item::Known(immediate) = fields.immediate()? else {
+                return Err("this takes no name".into());
+            };
+            immediates.push(immediate);
+        }
+        let mut inst = self.function.new_inst(op, &operands, &immediates);
+        inst.is_volatile = fields.get("volatile")?;
+        let debug = &mut self.function.generic.debug;
+        if let Some(location) =
+            debug::read_location(operation.location.as_deref()).filter(|_| debug.is_present())
+        {
+            inst.origin = ir::Value(debug.locations.len() as u32);
+            debug.locations.push(location);
+        }
+        Ok(inst)
+    }
+}
