@@ -238,7 +238,7 @@ variants!(StackProtector = None {
     "none" None, "basic" Basic, "strong" Strong, "required" Required,
 });
 variants!(FramePointer = None { "none" None, "non_leaf" NonLeaf, "all" All });
-record!(Cpu { "name" name, "features" features });
+record!(Cpu { "name" name, "features" features, "tuned_for" tuned_for });
 record!(FunctionInfo {
     "cpu" cpu, "personality" personality, "stack_protector" stack_protector,
     "probe_stack" probe_stack, "naked" naked, "frame_pointer" frame_pointer,

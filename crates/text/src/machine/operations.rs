@@ -72,7 +72,7 @@ pub fn write(op: Op, function: &Function, types: [&[Type]; 2], out: &mut Builder
     }
 }
 
-fn without_callee<'t>([uses, defs]: [&'t [Type]; 2], is_indirect: bool) -> [&'t [Type]; 2] {
+fn without_callee([uses, defs]: [&[Type]; 2], is_indirect: bool) -> [&[Type]; 2] {
     [uses.get(usize::from(is_indirect)..).unwrap_or(&[]), defs]
 }
 

@@ -59,7 +59,8 @@ impl<'m> Checker<'m> {
 
     fn data(&self, data: &Data) -> Read<()> {
         require!(data.size <= MAX_OBJECT_BYTES, "the size exceeds {MAX_OBJECT_BYTES} bytes");
-        let is_unit = |unit: u8| unit.is_power_of_two() && data.size % u64::from(unit) == 0;
+        let is_unit =
+            |unit: u8| unit.is_power_of_two() && data.size.is_multiple_of(u64::from(unit));
         require!(data.string_unit.is_none_or(is_unit), "the size is no multiple of the unit");
         let mut end = 0;
         for reloc in &self.module.data_relocs[data.relocs.clone()] {
