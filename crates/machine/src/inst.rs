@@ -16,7 +16,7 @@ pub enum Op {
     /// `def, use`. Moves as much as the type covers. One of the two places may be a slot.
     Copy(Type),
     /// `def`: one of the constants of the generic function, but no `slot`. Leaves the flags alone.
-    /// The allocator may repeat it, or an `Address`, or a `Load` of an incoming argument.
+    /// The allocator may repeat it, or an `Address`, or a `Load` of an incoming argument, in any place.
     Constant(bisel_ir::Value),
     /// `def; memory`, which is in the frame.
     Address,

@@ -102,7 +102,9 @@ fn check_operation(function: &Function, op: Op, operands: &[Operand], rest: &[Im
     }
 
     let is_free = |it: &Operand| it.constraint == Constraint::Any;
-    let is_loose = matches!(op, Copy(_) | Jump) || !operands.iter().any(is_free);
+    let is_loose = matches!(op, Copy(_) | Jump)
+        || (matches!(op, Constant(_) | Address | Load(_)) && function.stage >= Stage::Allocated)
+        || !operands.iter().any(is_free);
     require!(is_loose, "needs its operands in registers");
     let is_framing = matches!(op, Prologue | Epilogue);
     require!(!is_framing || function.stage >= Stage::Framed, "comes before the frame is made");
