@@ -98,8 +98,7 @@ pub fn trim(function: &mut Function) {
         if (if extension == Extension::Sign { has.signs } else { has.zeros }) <= bits {
             let earlier = stands_for[input.index()];
             stands_for[result.index()] = if earlier == Value::NONE { input } else { earlier };
-            // Every target's narrow copy keeps a small number that is not negative.
-            widened.extend((has.zeros >= 32).then_some(input));
+            widened.push(input);
         }
     }
     widen(function, widened, passed, &stands_for);
