@@ -424,6 +424,15 @@ impl<'f> Builder<'f> {
         self.terminate(Op::Branch, Type::I1, [condition.0, 0, 0], &[if_true, if_false]);
     }
 
+    /// Says how often a `branch` takes each of its edges. Any other instruction stays as it is.
+    pub fn weigh(&mut self, branch: Value, [first, second]: [u32; 2]) {
+        let (inst, total) =
+            (&mut self.function.insts[branch.index()], first as u64 + second as u64);
+        if inst.op == Op::Branch && total != 0 {
+            inst.words[1] = ((u64::from(first) << 16) / total).clamp(1, 0xffff) as u32;
+        }
+    }
+
     /// `targets` is the default, then one block per case. The cases are distinct constants.
     pub fn switch(&mut self, ty: Type, value: Value, cases: &[Value], targets: &[Block]) {
         debug_assert_eq!(cases.len() + 1, targets.len());

@@ -59,6 +59,7 @@ pub struct Bitcode<'a> {
     types: TypeMap,
     bodies: Vec<Extent<'a>>,
     bundle_tags: Vec<Vec<u8>>,
+    profile: metadata::Profile<'a>,
 }
 
 impl Bitcode<'_> {
@@ -148,7 +149,7 @@ impl<'a> Reader<'a> {
     }
 
     fn finish(mut self, buffer: &mut Buffer) -> Res<(Parsed<'a>, Bitcode<'a>)> {
-        let Bitcode { info, types, bodies, bundle_tags } = &mut self.bitcode;
+        let Bitcode { info, types, bodies, bundle_tags, profile } = &mut self.bitcode;
         let parsed = &mut self.parsed;
         let mut groups = attributes::Groups::default();
         self.later.sort_by_key(|extent| extent.id != ATTRIBUTE_GROUPS_BLOCK);
@@ -162,6 +163,7 @@ impl<'a> Reader<'a> {
                     groups.read_lists(block, buffer, &mut parsed.attributes)?
                 }
                 METADATA_BLOCK => {
+                    profile.blocks.push(extent);
                     metadata::read_flags(block, buffer, &parsed.constants, &mut parsed.flags)?;
                 }
                 BUNDLE_TAGS_BLOCK => block.for_each(buffer, |_, tag| {

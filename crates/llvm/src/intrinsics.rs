@@ -26,6 +26,8 @@ pub enum Intrinsic {
     Ignore,
     /// Gives its first argument.
     Identity,
+    /// Gives its first argument, which is likely to equal the second.
+    Expect,
     True,
     /// The operation on as many arguments as it takes.
     Plain(Op),
@@ -110,7 +112,8 @@ fn look_up(name: &str) -> Option<(Intrinsic, &'static str)> {
         "get.dynamic.area.offset" => (Ignore, "n"),
         "allow.runtime.check" | "allow.ubsan.check"
         | "experimental.widenable.condition" => (True, "b*"),
-        "expect" | "expect.with.probability" | "annotation" | "ptr.annotation" | "ssa.copy"
+        "expect" | "expect.with.probability" => (Expect, "AA*"),
+        "annotation" | "ptr.annotation" | "ssa.copy"
         | "arithmetic.fence" | "launder.invariant.group" | "strip.invariant.group"
         | "threadlocal.address" => (Identity, "AA*"),
 

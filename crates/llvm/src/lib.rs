@@ -137,6 +137,13 @@ pub struct Decoder<'s> {
 }
 
 impl Decoder<'_> {
+    /// Also reads what only an optimising tier has a use for: the weights of branches, and that an
+    /// `or` is an addition.
+    pub fn with_hints(mut self, reads_hints: bool) -> Self {
+        self.scratch.reads_hints = reads_hints;
+        self
+    }
+
     /// Replaces `into` with the body, finished and with its types and dominance checked.
     pub fn decode(&mut self, index: usize, into: &mut Function) -> Result<(), Error> {
         let (at, mut error) = match self.run(index, into) {

@@ -15,6 +15,7 @@ mod constant;
 mod control;
 mod debug;
 mod forward;
+mod hints;
 mod intrinsic;
 mod masked;
 mod memory;
@@ -67,6 +68,8 @@ const NO_BLOCK: Block = Block(u32::MAX);
 pub struct Scratch {
     pub types: Types,
     pub constants: Constants,
+    /// Whether to keep what only an optimising tier has a use for.
+    pub reads_hints: bool,
     dominators: Dominators,
     forwarding: forward::Forwarding,
     /// By label.
@@ -113,6 +116,7 @@ pub struct Lower<'a> {
     unwinds: bool,
     /// A call of `llvm.dbg.*`, whose location says where the variable was inlined.
     awaits_location: Option<Described>,
+    expectation: Option<hints::Expectation>,
 }
 
 impl Scratch {
@@ -141,7 +145,7 @@ impl<'a> Lower<'a> {
         scratch.leaves.clear();
         scratch.hoisted.clear();
         scratch.abi.clear();
-        scratch.forwarding.reset(module.unit.is_none());
+        scratch.forwarding.reset(module.unit.is_none() || scratch.reads_hints);
 
         let ty = tables.globals[definition.global as usize].ty;
         let (result, variadic) = tables.types.signature(ty)?;
@@ -196,6 +200,7 @@ impl<'a> Lower<'a> {
             prologue,
             unwinds: false,
             awaits_location: None,
+            expectation: None,
         })
     }
 

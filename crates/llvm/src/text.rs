@@ -117,6 +117,8 @@ pub struct Text<'a> {
     groups: FxHashMap<u64, Attributes>,
     bodies: Vec<BodyPlace>,
     nodes: metadata::Numbers,
+    /// By the numbers of their nodes.
+    weights: FxHashMap<u64, [u32; 2]>,
     /// The blocks that initialisers take the addresses of, by their numbers.
     blocks: Vec<(Name<'a>, Range<usize>)>,
 }
@@ -230,6 +232,7 @@ impl<'a> TopLevel<'a> {
             *own = own.or(text.groups.get(&id).copied().unwrap_or_default());
         }
         flags.read(text.input, &mut parsed.flags)?;
+        text.weights = std::mem::take(&mut flags.weights);
         if parsed.needs_metadata() {
             text.nodes = flags.parse_all(text.input, &mut parsed.metadata)?;
             let attach = |(global, number)| Some((global, *text.nodes.get(&number)?));

@@ -210,6 +210,7 @@ fn signature(f: &mut Formatter<'_>, signature: Signature) -> fmt::Result {
     if info.tail != Tail::No {
         write!(f, " tail({})", word(info.tail))?;
     }
+    f.write_str(if info.is_cold { " cold" } else { "" })?;
     f.write_str(if info.returns_twice { " returns_twice" } else { "" })
 }
 

@@ -96,6 +96,10 @@ impl Module {
         if info.stack_protector != StackProtector::None {
             write!(f, " protector({})", word(info.stack_protector))?;
         }
+        if info.frame_pointer != crate::FramePointer::None {
+            write!(f, " frame_pointer({})", word(info.frame_pointer))?;
+        }
+        f.write_str(if info.optimize_size { " optimize_size" } else { "" })?;
         f.write_str(if info.probe_stack { " probe_stack" } else { "" })
     }
 

@@ -6,6 +6,7 @@
 
 mod debug;
 mod instruction;
+mod weights;
 
 use bisel_ir::debug::Location;
 use bisel_ir::{Block, Type, Value};
@@ -49,6 +50,8 @@ struct Lists {
     late_incoming: Vec<(u32, Phi, Block)>,
     operands: Vec<Val>,
     labels: Vec<Label>,
+    /// For hints: each terminator, after its number among the instructions.
+    terminators: Vec<(u64, Value)>,
 }
 
 struct Body<'a> {
@@ -62,6 +65,9 @@ struct Body<'a> {
     /// The first value of the latest instruction, and the latest location.
     latest: Value,
     location: Location,
+    /// How many instructions have been read, and the function's own metadata.
+    count: u64,
+    metadata: Option<Extent<'a>>,
 }
 
 impl BodyReader {
@@ -71,6 +77,7 @@ impl BodyReader {
         lists.imported.drain(..).for_each(|id| lists.values[id as usize] = Val::VOID);
         lists.placeholders.clear();
         lists.late_incoming.clear();
+        lists.terminators.clear();
         let block = bitcode.bodies[job.definition.body].open(&bitcode.info);
         let lower = Lower::new(job, &mut lists.values)?;
         let mut body = Body {
@@ -82,6 +89,8 @@ impl BodyReader {
             block_count: 0,
             latest: Value(0),
             location: Location::default(),
+            count: 0,
+            metadata: None,
         };
         body.run(block, &mut self.buffer)?;
         body.finish()
@@ -106,7 +115,13 @@ impl<'a> Body<'a> {
             self.latest = self.lower.next_value();
             if code == DECLARE_BLOCKS {
                 self.declare_blocks(operands, block.bits_left())?;
-            } else if self.instruction(code, operands)? == Flow::Ends {
+                continue;
+            }
+            self.count += 1;
+            if self.instruction(code, operands)? == Flow::Ends {
+                if self.lower.scratch.reads_hints {
+                    self.lists.terminators.push((self.count - 1, self.lower.latest_value()));
+                }
                 self.current += 1;
                 if self.current == self.block_count {
                     break;
@@ -117,10 +132,13 @@ impl<'a> Body<'a> {
         loop {
             match block.next(buffer)? {
                 Entry::End => return Ok(()),
-                Entry::Block(extent)
-                    if extent.id == ATTACHMENTS_BLOCK && self.lower.has_debug_info() =>
-                {
-                    self.attachments(extent.open(&self.bitcode.info), buffer)?;
+                Entry::Block(extent) if extent.id == ATTACHMENTS_BLOCK => {
+                    if self.lower.has_debug_info() {
+                        self.attachments(extent.open(&self.bitcode.info), buffer)?;
+                    }
+                    if self.lower.scratch.reads_hints {
+                        self.weigh_branches(extent, buffer)?;
+                    }
                 }
                 Entry::Block(_) => {}
                 Entry::Record(code, operands) if debug::is_annotation(code) => {
@@ -143,6 +161,9 @@ impl<'a> Body<'a> {
 
     #[inline(never)]
     fn nested_block(&mut self, extent: Extent<'a>, buffer: &mut Buffer) -> Res<()> {
+        if extent.id == METADATA_BLOCK {
+            self.metadata = Some(extent);
+        }
         if extent.id == METADATA_BLOCK && self.lower.tables.has_metadata {
             return self.metadata(extent.open(&self.bitcode.info), buffer);
         } else if extent.id != CONSTANTS_BLOCK {

@@ -4,8 +4,10 @@
 //! records' positions, and then only the few records that the flags need are decoded.
 
 mod nodes;
+mod profile;
 
 pub use nodes::{DEBUG, Surroundings, id, required_id};
+pub use profile::{Profile, Summary};
 
 use super::bits::Bits;
 use super::constants;

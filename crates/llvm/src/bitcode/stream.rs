@@ -65,6 +65,12 @@ impl<'a> Extent<'a> {
         Extent { id: 0, bits: Bits { data, position: 32 }, end: data.len() as u64 * 8, width: 2 }
     }
 
+    /// The bytes that hold it.
+    pub fn bytes(&self) -> &'a [u8] {
+        let range = self.bits.position as usize / 8..self.end as usize / 8;
+        self.bits.data.get(range).unwrap_or_default()
+    }
+
     pub fn bit_count(&self) -> u64 {
         self.end - self.bits.position
     }

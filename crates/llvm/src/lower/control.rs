@@ -97,6 +97,9 @@ impl Lower<'_> {
         let condition = self.expect(condition, TypeId::I1)?;
         let (if_true, if_false) = (self.target(if_true)?, self.target(if_false)?);
         self.builder.branch(condition, if_true, if_false);
+        if let Some(expectation) = self.expectation.take() {
+            self.weigh_as_expected(condition, expectation);
+        }
         Ok(())
     }
 

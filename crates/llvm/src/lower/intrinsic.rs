@@ -60,6 +60,10 @@ impl Lower<'_> {
                 self.builder.resize(to, pointer, whole, false)
             }
             Intrinsic::Identity => arg(0),
+            Intrinsic::Expect => {
+                self.note_expectation(args);
+                arg(0)
+            }
             Intrinsic::True => self.builder.int(to, 1),
             Intrinsic::Plain(op) if op.shape() == Shape::Scale => {
                 if self.ir(args[1].ty).element() != Type::I32 {

@@ -57,8 +57,9 @@ struct Body<'l, 'a> {
     lower: Lower<'l>,
     text: &'a Text<'a>,
     reader: &'l mut BodyReader<'a>,
-    /// Those of the instruction at hand: its location, and the value in a `metadata` argument.
+    /// Those of the instruction at hand: its location, its weights, and the value in a `metadata` argument.
     location: Option<Location>,
+    weights: Option<[u32; 2]>,
     wrapped: Value,
 }
 
@@ -90,7 +91,14 @@ impl<'a> BodyReader<'a> {
         let lexer = Lexer::new(text.input, place.parameters);
         let mut parser = Parser {
             lexer,
-            scope: Body { lower, text, reader: self, location: None, wrapped: Value::NONE },
+            scope: Body {
+                lower,
+                text,
+                reader: self,
+                location: None,
+                weights: None,
+                wrapped: Value::NONE,
+            },
         };
         parser.name_arguments()?;
         parser.lexer.advance_to(place.body.start + 1);
@@ -252,6 +260,9 @@ impl<'a> Parser<'a, Body<'_, 'a>> {
         }
         if let Some(location) = self.scope.location.take() {
             self.scope.lower.locate(first, location);
+        }
+        if let Some(weights) = self.scope.weights.take().filter(|_| ends_block) {
+            self.scope.lower.weigh(self.scope.lower.latest_value(), weights);
         }
         if let Some(origins) = &mut self.scope.reader.origins {
             origins.push((first, self.lexer.since(start)));

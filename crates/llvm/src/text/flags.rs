@@ -19,6 +19,8 @@ pub struct Finder {
     definitions: Vec<(u64, usize)>,
     /// The numbers of the nodes in `llvm.dbg.cu`.
     units: Vec<u64>,
+    /// The nodes that weigh the two edges of a branch, by their numbers.
+    pub weights: FxHashMap<u64, [u32; 2]>,
 }
 
 impl Finder {
@@ -45,6 +47,9 @@ impl Finder {
                 list.push(node.unsigned()?);
                 node.eat(b',');
             }
+        } else if node.input[node.position..].starts_with(b"!\"branch_weights\"") {
+            let number = lexer.digits(start + 1).map(|digits| digits.0);
+            self.weights.extend(number.zip(two_weights(&mut node)));
         } else if node.eat_word(b"i32")
             && node.small_integer().is_some()
             && node.eat(b',')
@@ -87,4 +92,17 @@ impl Finder {
         }
         Ok(())
     }
+}
+
+/// Takes the operands of a node that starts with `!"branch_weights"`.
+fn two_weights(node: &mut Lexer) -> Option<[u32; 2]> {
+    while node.eat(b'!') {
+        node.string().ok()?;
+        node.eat(b',');
+    }
+    let mut weight = |end: u8| {
+        let number = node.eat_word(b"i32").then(|| node.small_integer())??;
+        node.eat(end).then_some(number as u32)
+    };
+    Some([weight(b',')?, weight(b'}')?])
 }

@@ -121,9 +121,14 @@ impl Body<'_, '_> {
             _ => self.operand(inst.arg(0), true),
         };
         let ty = if is_variadic { format!("{} ({params})", result.ty) } else { result.ty.clone() };
-        let twice = if signature.info.returns_twice { " returns_twice" } else { "" };
+        let remarks = match (signature.info.returns_twice, signature.info.is_cold) {
+            (true, true) => " cold returns_twice",
+            (true, false) => " returns_twice",
+            (false, true) => " cold",
+            (false, false) => "",
+        };
         format!(
-            "{}{} {ty} {target}({}){twice}",
+            "{}{} {ty} {target}({}){remarks}",
             signature::convention(signature),
             result.attributes,
             commas(args)

@@ -193,13 +193,18 @@ impl Writer<'_> {
         };
         let flags = [
             (info.naked, "naked "),
+            (info.cold, "cold "),
+            (info.optimize_size, "optsize "),
             (data.no_plt, "nonlazybind "),
             (info.probe_stack, "\"probe-stack\"=\"inline-asm\" "),
         ];
         text.extend(flags.iter().filter(|flag| flag.0).map(|flag| flag.1));
         // Without it, LLVM keeps no chain of frames to walk.
-        if function.insts().iter().any(|inst| inst.op == bisel_ir::Op::FrameAddress) {
+        let walks = function.insts().iter().any(|inst| inst.op == bisel_ir::Op::FrameAddress);
+        if walks || info.frame_pointer == bisel_ir::FramePointer::All {
             text += "\"frame-pointer\"=\"all\" ";
+        } else if info.frame_pointer == bisel_ir::FramePointer::NonLeaf {
+            text += "\"frame-pointer\"=\"non-leaf\" ";
         }
         for (key, value) in [
             ("target-cpu", &cpu.name),

@@ -9,7 +9,8 @@ use bisel_llvm::Error;
 /// The module and its functions as text. Panics if an accepted function is not valid.
 pub fn print(input: &[u8]) -> Result<String, Error> {
     let (module, bodies) = bisel_llvm::read(input)?;
-    let (mut decoder, mut function) = (bodies.decoder(&module), Function::default());
+    let (mut decoder, mut function) =
+        (bodies.decoder(&module).with_hints(true), Function::default());
     let mut text = module.to_string();
     for index in 0..bodies.len() {
         decoder.decode(index, &mut function)?;

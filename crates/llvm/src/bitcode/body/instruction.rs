@@ -3,7 +3,7 @@
 //! Fetching an operand can append instructions, so operands are fetched in the order in which text
 //! lists them, where that differs from the record's.
 
-use bisel_ir::{FloatPredicate, Landing, Ordering, Tail};
+use bisel_ir::{FloatPredicate, Landing, Op, Ordering, Tail};
 
 use super::{Body, Flow, Reference};
 use crate::attributes::Convention;
@@ -50,6 +50,9 @@ const UNARY: u64 = 56;
 const CALL_BRANCH: u64 = 57;
 const FREEZE: u64 = 58;
 const ATOMIC_UPDATE: u64 = 59;
+
+/// The flag of an `or`.
+const DISJOINT: u64 = 1;
 
 #[inline(always)]
 fn access(align: u64, volatile: u64) -> Res<Access> {
@@ -125,6 +128,9 @@ impl<'a> Body<'a> {
             _ => None,
         };
         match op.or(INT_BINARY.get(code).copied()) {
+            Some(Op::Or) if operands.0.first().is_some_and(|flags| flags & DISJOINT != 0) => {
+                self.lower.disjoint_or(a, b)
+            }
             Some(op) => self.lower.binary(op, a, b),
             None => fail!("unknown operator {code}"),
         }
@@ -313,7 +319,8 @@ impl<'a> Body<'a> {
                 self.lower.landing_pad(ty, landing)?
             }
             BUNDLE => {
-                self.bundle = Some(operands.next()?);
+                // It is part of the call that follows.
+                (self.bundle, self.count) = (Some(operands.next()?), self.count - 1);
                 return Ok(Flow::Continues);
             }
             CLEANUP_RETURN..=CATCH_SWITCH => {

@@ -17,9 +17,14 @@ impl<'a> Parser<'a, Body<'_, 'a>> {
             .operand(0)
     }
 
-    /// Takes `!kind !node`, and notes it if it is the instruction's location.
+    /// Takes `!kind !node`, and notes it if it is the instruction's location or weights.
     #[inline]
     pub(super) fn attachment(&mut self) -> Res<()> {
+        if self.scope.lower.scratch.reads_hints && self.lexer.eat_word(b"!prof") {
+            let number = self.lexer.digits(self.lexer.position + 1);
+            self.scope.weights = number.and_then(|it| self.scope.text.weights.get(&it.0)).copied();
+            return self.lexer.skip_metadata();
+        }
         if !self.scope.lower.has_debug_info() || !self.lexer.eat_word(b"!dbg") {
             return self.lexer.skip_attachment();
         }

@@ -97,9 +97,11 @@ impl<'a> Parser<'a, Body<'_, 'a>> {
 
     fn operator(&mut self, word: &[u8], start: usize) -> Res<Val> {
         if let Some(op) = binary_operator(word) {
+            let is_disjoint = word == b"or" && self.lexer.eat_word(b"disjoint");
             self.skip_flags();
             let (a, b) = self.pair()?;
-            self.scope.lower.binary(op, a, b)
+            let lower = &mut self.scope.lower;
+            if is_disjoint { lower.disjoint_or(a, b) } else { lower.binary(op, a, b) }
         } else if let Some(cast) = Cast::from_name(word) {
             self.skip_flags();
             let operand = self.typed_value()?;
