@@ -46,6 +46,22 @@ impl Default for Addressing {
     }
 }
 
+impl Addressing {
+    pub(crate) fn has_offset(&self, offset: i64) -> bool {
+        (self.min_offset.into()..=self.max_offset.into()).contains(&offset)
+    }
+
+    /// Whether an access of this type can shift its index so.
+    pub(crate) fn scales(&self, shift: i64, access: Type) -> bool {
+        self.has_shift(shift)
+            && (shift == 0 || !self.shift_matches_size || 1 << shift == access.bytes())
+    }
+
+    pub(crate) fn has_shift(&self, shift: i64) -> bool {
+        (0..8).contains(&shift) && self.shifts >> shift & 1 != 0
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Environment<'a> {
     pub module: &'a Module,

@@ -23,6 +23,8 @@ pub struct Flow {
     /// By block: where its edges start in `incoming`.
     starts: Vec<u32>,
     incoming: Vec<EdgeId>,
+    /// By block: its index in `order`.
+    positions: Vec<u32>,
     places: Vec<Place>,
     /// The shapes of the graph for which the edges, and the dominators, were found.
     edges_for: u64,
@@ -58,7 +60,15 @@ impl Flow {
             }
         }
         self.order.reverse();
+        self.number(graph);
         self.edges_for = graph.shape;
+    }
+
+    fn number(&mut self, graph: &Graph) {
+        self.positions.resize(graph.block_count(), 0);
+        (0..)
+            .zip(&self.order)
+            .for_each(|(position, block)| self.positions[block.index()] = position);
     }
 
     /// Lists the blocks in postorder, and counts the edges to each.
@@ -105,6 +115,7 @@ impl Flow {
             self.places[block.index()] = Place { parent, enter, size, next_child: enter + 1 };
             self.order[enter as usize] = block;
         }
+        self.number(graph);
     }
 
     #[inline]
@@ -112,13 +123,20 @@ impl Flow {
         &self.incoming[self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize]
     }
 
-    /// The index in `order`. This and what follows need dominators.
+    /// The index in `order`.
     #[inline]
     pub fn position(&self, block: Block) -> u32 {
-        self.places[block.index()].enter
+        self.positions[block.index()]
     }
 
-    /// The position after the last block that it dominates.
+    /// Whether the edge is still there, and closes a cycle.
+    #[inline]
+    pub fn leads_back(&self, graph: &Graph, edge: EdgeId) -> bool {
+        let (from, target) = (graph.edge(edge).from, graph.edge(edge).target);
+        graph.has_edge(edge) && self.position(target) <= self.position(from)
+    }
+
+    /// The position after the last block that it dominates. This and what follows need dominators.
     #[inline]
     pub fn end(&self, block: Block) -> u32 {
         self.places[block.index()].enter + self.places[block.index()].size

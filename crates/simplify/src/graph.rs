@@ -19,9 +19,13 @@ use std::ops::Range;
 
 use bisel_ir::{Block, Function, Inst, Op, Type, Value};
 pub use blocks::{Args, BlockNode, Edge, EdgeId};
+pub use constants::mix;
 
 /// The block of a constant, or of an instruction that has been removed.
 pub const NOWHERE: Block = Block(u32::MAX);
+
+/// What moves 16 bytes at once, where a target can.
+pub const VECTOR: Type = Type::vector(Type::I64, 2).unwrap();
 
 #[derive(Clone, Copy)]
 struct Node {
@@ -74,6 +78,15 @@ impl Graph {
     #[inline]
     pub fn value_count(&self) -> usize {
         self.nodes.len()
+    }
+
+    /// Those that have been removed count too. Debug information makes no difference.
+    pub fn instruction_count(&self) -> usize {
+        self.nodes.len() - self.constants.count
+    }
+
+    pub fn any_instruction(&self, test: impl Fn(&Inst) -> bool) -> bool {
+        self.nodes.iter().any(|node| test(&node.inst) && node.block != NOWHERE)
     }
 
     #[inline(always)]
@@ -129,6 +142,21 @@ impl Graph {
     #[inline]
     pub fn arg(&self, value: Value, index: usize) -> Value {
         self.resolve(self.raw(value).arg(index))
+    }
+
+    /// That of a load or a store.
+    #[inline]
+    pub fn address(&self, access: Value) -> Value {
+        self.arg(access, usize::from(self.op(access) == Op::Store))
+    }
+
+    /// Whether a pure instruction depends on the state of the floating-point unit, or may change it.
+    #[inline]
+    pub fn is_tied_to_its_place(&self, inst: &Inst) -> bool {
+        self.function.has_strict_floats
+            && (inst.op == Op::Native
+                || inst.ty().element().is_float()
+                || inst.source_type().element().is_float())
     }
 
     #[inline]
@@ -259,6 +287,20 @@ impl Graph {
     pub fn with(&mut self, before: Value, op: Op, a: Value, number: i64) -> Value {
         let b = self.int(self.ty(a), number);
         self.binary(before, op, a, b)
+    }
+
+    /// `address + offset`, as one addition at most.
+    pub fn displace(&mut self, before: Value, address: Value, offset: i64) -> Value {
+        let def = *self.raw(address);
+        match self.with_number(address, Op::Add) {
+            _ if offset == 0 => address,
+            Some((base, first)) if first.wrapping_add(offset) == 0 => base,
+            Some((base, first)) => self.with(before, Op::Add, base, first.wrapping_add(offset)),
+            None => match self.moved_address(&def, offset) {
+                Some(constant) => constant,
+                None => self.with(before, Op::Add, address, offset),
+            },
+        }
     }
 
     /// Gives the value itself if it has the type already.

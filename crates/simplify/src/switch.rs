@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use crate::Environment;
 use crate::graph::{Args, EdgeId, Graph};
-use crate::numbers::{mask, probability};
+use crate::numbers::{is_word, mask, probability};
 
 const MIN_TABLE_RANGES: usize = 4;
 /// The most entries that a table may have for each case in it, for speed and for size.
@@ -65,7 +65,8 @@ pub struct Buffers {
 
 pub fn lower(graph: &mut Graph, buffers: &mut Buffers, environment: &Environment) {
     for block in (0..graph.block_count() as u32).map(Block) {
-        if graph.block(block).exists() && graph.op(graph.terminator(block)) == Op::Switch {
+        let last = graph.block(block).exists().then(|| graph.raw(graph.terminator(block)));
+        if last.is_some_and(|last| last.op == Op::Switch && is_word(last.ty())) {
             lower_one(graph, buffers, environment, block);
         }
     }
@@ -75,10 +76,10 @@ pub fn lower(graph: &mut Graph, buffers: &mut Buffers, environment: &Environment
 fn lower_one(graph: &mut Graph, buffers: &mut Buffers, environment: &Environment, block: Block) {
     let at = graph.terminator(block);
     let (switch, default) = (graph.inst(at), graph.edges(block).start);
-    let is_word = switch.ty().bits() <= 32
+    let is_short = switch.ty().bits() <= 32
         && environment.addressing.compares_words
         && [Op::ICmp, Op::Add].iter().all(|&op| environment.has(op, Type::I32));
-    let ty = if is_word { Type::I32 } else { Type::I64 };
+    let ty = if is_short { Type::I32 } else { Type::I64 };
     let value = graph.convert(at, Op::ZExt, ty, switch.arg(0));
     let bounds = bounds(graph, value);
     let default_target = graph.edge(default).target;

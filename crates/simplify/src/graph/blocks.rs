@@ -96,6 +96,24 @@ impl Graph {
         &self.edges[edge as usize]
     }
 
+    /// Whether the edge has not been replaced or deleted.
+    #[inline]
+    pub fn has_edge(&self, edge: EdgeId) -> bool {
+        self.edge(edge).from != NOWHERE
+    }
+
+    #[inline]
+    pub fn jump_target(&self, block: Block) -> Option<Block> {
+        let is_jump = self.op(self.terminator(block)) == Op::Jump;
+        is_jump.then(|| self.edge(self.edges(block).start).target)
+    }
+
+    /// For two edges of one block.
+    pub fn swap_edges(&mut self, a: EdgeId, b: EdgeId) {
+        self.edges.swap(a as usize, b as usize);
+        self.shape += 1;
+    }
+
     #[inline]
     pub fn edge_arg(&self, edge: EdgeId, index: usize) -> Value {
         self.resolve(self.edge(edge).args[index])
@@ -109,13 +127,6 @@ impl Graph {
     /// Where an edge leads and what it passes, for making another like it.
     pub fn route(&self, edge: EdgeId) -> (Block, Args) {
         (self.edge(edge).target, self.edge_args(edge).collect())
-    }
-
-    pub fn set_edge_arg(&mut self, edge: EdgeId, index: usize, value: Value) {
-        let old = std::mem::replace(&mut self.edges[edge as usize].args[index], value);
-        self.acquire(value);
-        self.release(old);
-        self.edits += 1;
     }
 
     /// The caller gives each edge to the block its argument, with [`push_arg`](Graph::push_arg).
@@ -220,6 +231,35 @@ impl Graph {
         block
     }
 
+    /// Moves the instructions from this one on to a new block. The old one ends in `unreachable`.
+    pub fn split_block(&mut self, first: Value) -> Block {
+        let (block, previous) = (self.block_of(first), self.previous(first));
+        let rest = self.create_block(block);
+        let end = self.terminator(rest);
+        self.debug.copy_location(first, end);
+        let old = &mut self.blocks[block.index()];
+        let (last, edges) = (std::mem::replace(&mut old.last, end), std::mem::take(&mut old.edges));
+        match previous {
+            Value::NONE => old.first = end,
+            _ => self.nodes[previous.index()].next = end,
+        }
+        (self.nodes[end.index()].previous, self.nodes[end.index()].block) = (previous, block);
+        self.nodes[first.index()].previous = Value::NONE;
+        self.claim(rest, first, edges.clone());
+        let new = &mut self.blocks[rest.index()];
+        (new.first, new.last, new.edges) = (first, last, edges);
+        rest
+    }
+
+    /// Tells the instructions from `value` on, and these edges, which block they are in now.
+    fn claim(&mut self, block: Block, mut value: Value, edges: Range<EdgeId>) {
+        while value != Value::NONE {
+            self.nodes[value.index()].block = block;
+            value = self.next(value);
+        }
+        edges.for_each(|edge| self.edges[edge as usize].from = block);
+    }
+
     /// Nothing that stays may lead to the block or use its values.
     pub fn delete_block(&mut self, block: Block) {
         self.edges(block).for_each(|edge| self.release_edge(edge));
@@ -246,14 +286,9 @@ impl Graph {
             self.nodes[param.index()].block = NOWHERE;
         }
         self.release_edge(edge);
-        let mut value = old.first;
-        while value != Value::NONE {
-            self.nodes[value.index()].block = block;
-            value = self.next(value);
-        }
+        self.claim(block, old.first, old.edges.clone());
         self.nodes[jump.index()].next = old.first;
         self.unlink(jump);
-        old.edges.clone().for_each(|edge| self.edges[edge as usize].from = block);
         let data = &mut self.blocks[block.index()];
         (data.last, data.edges) = (old.last, old.edges);
     }

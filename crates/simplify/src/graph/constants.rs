@@ -3,12 +3,16 @@
 use bisel_ir::{Builder, Inst, Op, Type, Value};
 
 use super::{Graph, NOWHERE, reset};
+use crate::numbers::sign_extend;
+
+/// The legalizer leaves address constants alone if their offsets are below this.
+const MAX_OFFSET: u64 = 1 << 20;
 
 /// Open addressing, at most half full.
 #[derive(Default)]
 pub struct Table {
     entries: Vec<Value>,
-    count: usize,
+    pub count: usize,
 }
 
 impl Table {
@@ -72,16 +76,28 @@ impl Graph {
         value
     }
 
+    /// In no particular order.
+    pub fn constants(&self) -> impl Iterator<Item = Value> + use<'_> {
+        self.constants.entries.iter().copied().filter(|&entry| entry != Value::NONE)
+    }
+
     /// An integer of up to 64 bits: the number, truncated.
     pub fn int(&mut self, ty: Type, number: i64) -> Value {
-        let spare = 64 - ty.bits();
-        self.constant(Inst::with_bits(Op::Const, ty, 0, number << spare >> spare))
+        self.constant(Inst::with_bits(Op::Const, ty, 0, sign_extend(ty, number)))
     }
 
     /// A constant of any type from its little-endian bytes. Missing bytes are zero.
     pub fn bytes(&mut self, ty: Type, bytes: &[u8]) -> Value {
         let pooled = Builder::resume(&mut self.function).constant(ty, bytes);
         self.constant(*self.function.def(pooled))
+    }
+
+    /// The address of a symbol or a slot plus an offset, if a legal constant can hold that.
+    pub fn moved_address(&mut self, def: &Inst, offset: i64) -> Option<Value> {
+        let sum = def.bits().wrapping_add(offset);
+        let fits =
+            matches!(def.op, Op::SymbolAddr | Op::SlotAddr) && sum.unsigned_abs() < MAX_OFFSET;
+        fits.then(|| self.constant(Inst::with_bits(def.op, def.ty(), def.words[0], sum)))
     }
 
     pub fn undef(&mut self, ty: Type) -> Value {

@@ -3,8 +3,8 @@
 //! Each instruction has a list of the bindings that take effect before it, and hands it on to the
 //! next when it leaves. Bindings are not uses, and no decision looks at them.
 
-use bisel_ir::debug::{Binding, Location, Relation};
-use bisel_ir::{Block, Value};
+use bisel_ir::debug::{Binding, Id, Location, Relation};
+use bisel_ir::{Block, Op, Value};
 
 use super::Graph;
 
@@ -22,7 +22,7 @@ pub struct Tables {
     pub is_present: bool,
     /// By value; those beyond the end have nothing.
     entries: Vec<Entry>,
-    /// Each with the next of its list.
+    /// Each with the next of its list. One that has been dropped has no variable.
     bindings: Vec<(Binding, u32)>,
 }
 
@@ -90,15 +90,13 @@ impl Tables {
     }
 
     pub fn bindings(&self, before: Value) -> impl Iterator<Item = &Binding> {
-        self.indices(before).map(|index| &self.bindings[index].0)
+        self.indices(before)
+            .map(|index| &self.bindings[index].0)
+            .filter(|it| it.variable != Id::NONE)
     }
 }
 
 impl Graph {
-    pub fn copy_location(&mut self, from: Value, to: Value) {
-        self.debug.copy_location(from, to);
-    }
-
     /// For an instruction that now runs where its line may not: a debugger would seem to jump about.
     pub fn forget_line(&mut self, value: Value) {
         if self.debug.is_present {
@@ -107,8 +105,25 @@ impl Graph {
         }
     }
 
-    pub fn all_bindings(&mut self) -> impl Iterator<Item = &mut Binding> {
-        self.debug.bindings.iter_mut().map(|entry| &mut entry.0)
+    fn declared_slot(&self, binding: &Binding) -> Option<u32> {
+        let is_address = binding.relation == Relation::Address && binding.value != Value::NONE;
+        Some(
+            is_address.then(|| self.matching(self.resolve(binding.value), Op::SlotAddr))??.words[0],
+        )
+    }
+
+    /// The variables that live in slots, each after its slot's number.
+    pub fn declarations(&self) -> impl Iterator<Item = (u32, &Binding)> {
+        let bindings = self.debug.bindings.iter().filter(|entry| entry.0.variable != Id::NONE);
+        bindings.filter_map(|(binding, _)| Some((self.declared_slot(binding)?, binding)))
+    }
+
+    pub fn drop_declarations(&mut self, is_dropped: impl Fn(u32) -> bool) {
+        for index in 0..self.debug.bindings.len() {
+            if self.declared_slot(&self.debug.bindings[index].0).is_some_and(&is_dropped) {
+                self.debug.bindings[index].0.variable = Id::NONE;
+            }
+        }
     }
 
     /// It takes effect right after the instruction before this one.
