@@ -23,6 +23,16 @@ fn a_project_builds_runs_and_unwinds_beside_its_ordinary_build() {
 }
 
 #[test]
+fn a_release_build_is_vectorised_and_unwinds() {
+    let project = Project::copy("cargo");
+    let settings = "export RUSTFLAGS='--cfg own_flag' CC='bisel cc'";
+    let printed = project.shell(&format!("{settings}; bisel cargo run -q --release"));
+    assert!(printed.ends_with("no parts: 3 15 true\n"), "{printed}");
+    let code = project.shell("llvm-objdump-22 target/bisel/release/deps/liblibrary*.so --disassemble-symbols=add_all");
+    assert!(code.contains("paddd") && !code.contains("%rsp, %rbp"), "{code}");
+}
+
+#[test]
 fn libraries_for_other_languages_are_converted() {
     let project = Project::copy("cargo");
     for (profile, folder) in [("dev", "debug"), ("release", "release")] {

@@ -6,6 +6,8 @@ use std::fs;
 
 use support::project::{Project, is_ours};
 
+const PIPELINE: &str = "1: 21 before 7 in 7\n10: 46 before 14 in 5\n20: 20 before 21 in 2\n";
+
 #[test]
 fn make_builds_and_follows_headers() {
     let project = Project::copy("make");
@@ -24,9 +26,31 @@ fn make_builds_and_follows_headers() {
 fn cmake_builds_exceptions_coroutines_and_threads() {
     let project = Project::copy("cmake");
     project.shell("CC='bisel cc' CXX='bisel c++' cmake -B build -DCMAKE_BUILD_TYPE=Debug && cmake --build build -j2");
-    let expected = "1: 21 before 7 in 7\n10: 46 before 14 in 5\n20: 20 before 21 in 2\n";
-    assert_eq!(project.shell("build/pipeline"), expected);
+    assert_eq!(project.shell("build/pipeline"), PIPELINE);
     assert!(is_ours(&project.path("build/CMakeFiles/pipeline.dir/main.cpp.o")));
+}
+
+#[test]
+fn cmake_builds_for_release() {
+    let project = Project::copy("cmake");
+    project.shell("CC='bisel cc' CXX='bisel c++' cmake -B build -DCMAKE_BUILD_TYPE=RelWithDebInfo && cmake --build build -j2");
+    assert_eq!(project.shell("build/pipeline"), PIPELINE);
+}
+
+#[test]
+fn the_last_level_picks_the_tier_and_clang_vectorises() {
+    let project = Project::copy("make");
+    let source = "void add(int *restrict a, int *b, int n) { while (n--) *a++ += *b++; }";
+    fs::write(project.path("add.c"), source).unwrap();
+    for (flags, is_optimized) in
+        [("-O0 -O3", true), ("-Ofast", true), ("--optimize=4", true), ("-O2 -O0", false), ("", false)]
+    {
+        let code = project.shell(&format!(
+            "bisel cc --target=x86_64-linux-gnu -Wno-deprecated {flags} -S add.c -o -"
+        ));
+        // The fast tier gives every function a frame pointer.
+        assert_eq!([code.contains("paddd"), !code.contains("%rsp, %rbp")], [is_optimized; 2], "{code}");
+    }
 }
 
 #[test]

@@ -2,32 +2,37 @@
 //!
 //! A line `// > COMMAND` is given to gdb, with each `@name` as the number of the line that ends in
 //! `// @name`. The lines `// < TEXT` after it must be in its answer, in order. A comment `flags: …` at
-//! the top is for the front end.
+//! the top is for the front end, and one `tiers: …` gives our levels, if they are not just `-O0`.
 
 mod support;
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use libtest_mimic::{Arguments, Trial};
 use support::{TARGETS, Target, bisel, llvm, run};
 
 /// The version of DWARF, and the output's extension.
-const VARIANTS: [(u8, &str); 4] = [(5, "o"), (4, "o"), (5, "s"), (4, "s")];
+const VARIANTS: [(u8, &str); 4] = [(5, "o"), (4, "s"), (4, "o"), (5, "s")];
 const SEPARATOR: &str = "<next command>";
 
 fn main() {
     let mut trials = Vec::new();
     for source in support::files_in("debugger") {
         let is_rust = source.extension().unwrap() == "rs";
+        let text = fs::read_to_string(&source).unwrap();
+        let tiers = text.lines().find_map(|line| line.strip_prefix("// tiers: ")).unwrap_or("-O0");
+        // The tiers share the writer, so two of its variants are enough for the second.
+        let cases = VARIANTS.map(|it| ("-O0", it)).into_iter().chain(VARIANTS[..2].iter().map(|&it| ("-O2", it)));
+        let cases: Vec<_> = cases.filter(|case| tiers.contains(case.0)).collect();
         for target in TARGETS.iter().filter(|target| !is_rust || target.name == "x86_64") {
-            for (version, output) in VARIANTS {
+            for &(tier, (version, output)) in &cases {
                 let name = source.file_stem().unwrap().display();
                 let (name, source) =
-                    (format!("{name}::{}::{version}{output}", target.name), source.clone());
+                    (format!("{name}::{}::{version}{output}{tier}", target.name), source.clone());
                 trials.push(Trial::test(name, move || {
-                    check(&source, target, version, output);
+                    check(&source, target, tier, version, output);
                     Ok(())
                 }));
             }
@@ -36,7 +41,7 @@ fn main() {
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 
-fn check(source: &Path, target: &Target, version: u8, output: &str) {
+fn check(source: &Path, target: &Target, tier: &str, version: u8, output: &str) {
     let (folder, text) = (tempfile::tempdir().unwrap(), fs::read_to_string(source).unwrap());
     let path = |extension| folder.path().join("test").with_extension(extension);
     let mut libraries = Vec::new();
@@ -54,11 +59,11 @@ fn check(source: &Path, target: &Target, version: u8, output: &str) {
         let own = text.lines().find_map(|line| line.strip_prefix("// flags: ")).unwrap_or("-O0");
         target.front_end(source, &path("bc"), &[own, &format!("-gdwarf-{version}")]);
     }
-    target.compile(bisel(), &path("bc"), &path(output), &["-function-sections"]);
+    target.compile(bisel(), &path("bc"), &path(output), &[tier, "-function-sections"]);
 
     run(llvm("llvm-dis").arg(path("bc")).arg("-o").arg(path("ll")));
     let from_text = folder.path().join("text").with_extension(output);
-    target.compile(bisel(), &path("ll"), &from_text, &["-function-sections"]);
+    target.compile(bisel(), &path("ll"), &from_text, &[tier, "-function-sections"]);
     assert!(
         fs::read(path(output)).unwrap() == fs::read(from_text).unwrap(),
         "text and bitcode differ"
@@ -97,46 +102,8 @@ fn debug(source: &str, target: &Target, program: &Path) {
     }
     assert!(steps.iter().any(|step| !step.1.is_empty()), "the program expects nothing");
 
-    let mut gdb = Command::new("timeout");
-    gdb.args([
-        "120",
-        "gdb-multiarch",
-        "-batch",
-        "-nx",
-        "-iex",
-        "set auto-load off",
-        "-iex",
-        "set width 0",
-    ]);
-    let mut emulator = None;
-    if target.name == std::env::consts::ARCH {
-        gdb.args(["-ex", "starti"]);
-    } else {
-        let (root, socket) =
-            (format!("/usr/{}-linux-gnu", target.name), program.with_extension("socket"));
-        let mut qemu = Command::new(format!("qemu-{}", target.name));
-        qemu.args(["-L", &root, "-g"]).arg(&socket).arg(program).stderr(Stdio::null());
-        let qemu = emulator.insert(qemu.spawn().unwrap());
-        while !socket.exists() {
-            assert!(qemu.try_wait().unwrap().is_none(), "qemu has ended");
-            std::thread::sleep(std::time::Duration::from_millis(10));
-        }
-        gdb.args([
-            "-ex",
-            &format!("set sysroot {root}"),
-            "-ex",
-            &format!("target remote {}", socket.display()),
-        ]);
-    }
-    for (command, _) in &steps {
-        gdb.args(["-ex", &format!("echo {SEPARATOR}"), "-ex", command]);
-    }
-    let output = gdb.arg(program).output().unwrap();
-    if let Some(mut qemu) = emulator {
-        qemu.kill().and_then(|()| qemu.wait()).unwrap();
-    }
-    let (printed, errors) =
-        (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    let commands = steps.iter().flat_map(|step| [format!("echo {SEPARATOR}"), step.0.clone()]);
+    let (printed, errors) = support::gdb::session(target, program, commands);
     let mut answers = printed.split(SEPARATOR).skip(1);
     for (command, expected) in &steps {
         let answer = answers.next().unwrap_or("");

@@ -3,7 +3,7 @@
 
 mod support;
 
-use support::{TARGETS, bisel};
+use support::{TARGETS, TIERS, bisel};
 
 /// Every kind of reference crosses `stores` instructions, forwards or backwards.
 fn program(stores: usize) -> String {
@@ -62,9 +62,12 @@ fn every_reference_reaches() {
                 .take(if stores == 262_150 || stores < 2000 { 2 } else { 1 })
             {
                 let code = folder.path().join(output);
-                target.compile(bisel(), &source, &code, &[]);
-                target.link(&[code], &executable);
-                target.execute(&executable);
+                let is_sampled = stores < 2000 || (stores == 262_150 && output == "far.o");
+                for tier in &TIERS[..1 + usize::from(is_sampled)] {
+                    target.compile(bisel(), &source, &code, tier);
+                    target.link(&[&code], &executable);
+                    target.execute(&executable);
+                }
             }
         }
     }

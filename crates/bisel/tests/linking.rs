@@ -6,17 +6,23 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use object::{Object, ObjectSection};
-use support::{TARGETS, Target, X86_64, bisel, llvm, run};
+use support::{TARGETS, TIERS, Target, X86_64, bisel, llvm, run};
 use tempfile::TempDir;
 
 struct Build<'t> {
     target: &'t Target,
+    tier: &'static [&'static str],
     folder: TempDir,
 }
 
 impl Build<'_> {
     fn new(target: &Target) -> Build<'_> {
-        Build { target, folder: tempfile::tempdir().unwrap() }
+        Build { target, tier: TIERS[0], folder: tempfile::tempdir().unwrap() }
+    }
+
+    /// One for each tier on each target.
+    fn all() -> impl Iterator<Item = Build<'static>> {
+        TARGETS.iter().flat_map(|target| TIERS.map(|tier| Build { tier, ..Build::new(target) }))
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -27,13 +33,13 @@ impl Build<'_> {
     fn c(&self, source: &str, output: &str, front_end: &[&str], flags: &[&str]) -> PathBuf {
         let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/linking").join(source);
         self.target.front_end(&source, &self.path("ir.bc"), front_end);
-        self.target.compile(bisel(), &self.path("ir.bc"), &self.path(output), flags);
+        self.target.compile(bisel(), &self.path("ir.bc"), &self.path(output), &[self.tier, flags].concat());
         self.path(output)
     }
 
     fn ir(&self, text: &str, output: &str, flags: &[&str]) -> PathBuf {
         fs::write(self.path("ir.ll"), text).unwrap();
-        self.target.compile(bisel(), &self.path("ir.ll"), &self.path(output), flags);
+        self.target.compile(bisel(), &self.path("ir.ll"), &self.path(output), &[self.tier, flags].concat());
         self.path(output)
     }
 
@@ -59,7 +65,7 @@ impl Build<'_> {
 
 #[test]
 fn a_shared_library_and_its_program_link_without_warnings() {
-    for build in TARGETS.iter().map(Build::new) {
+    for build in Build::all() {
         for (linker, output) in
             build.linkers().iter().flat_map(|linker| [(linker, "o"), (linker, "s")])
         {
@@ -80,7 +86,7 @@ fn a_shared_library_and_its_program_link_without_warnings() {
 
 #[test]
 fn static_code_links_into_any_executable() {
-    for build in TARGETS.iter().map(Build::new) {
+    for build in Build::all() {
         let objects = ["library", "program"].map(|name| {
             build.c(
                 &format!("{name}.c"),
@@ -98,7 +104,7 @@ fn static_code_links_into_any_executable() {
 
 #[test]
 fn the_unwinder_walks_every_kind_of_frame() {
-    for build in TARGETS.iter().map(Build::new) {
+    for build in Build::all() {
         for (output, level) in [("unwind.o", "-O0"), ("unwind.o", "-O2"), ("unwind.s", "-O2")] {
             let program =
                 build.link(&[&build.c("unwind.c", output, &[level], &[])], &[], "program");
@@ -160,9 +166,9 @@ fn soft_float_code_calls_and_is_called_by_llvms() {
         call void @leave(i64 %status)\nunreachable\n}\n";
     let build = Build::new(&support::RISCV64);
     fs::write(build.path("leave.s"), ".globl leave\nleave: li a7, 93\necall\n").unwrap();
-    for (features, ours) in
-        [("-mattr=-m,-a,-f,-c", 0), ("-mattr=-m,-a,-f,-c", 1), ("-mattr=+d", 0), ("-mattr=+d", 1)]
-    {
+    let cases =
+        [("-mattr=-m,-a,-f,-c", 0), ("-mattr=-m,-a,-f,-c", 1), ("-mattr=+d", 0), ("-mattr=+d", 1)];
+    for ((features, ours), tier) in cases.into_iter().flat_map(|it| TIERS.map(|tier| (it, tier))) {
         let mut gcc = build.target.gnu("gcc");
         for (index, text) in [callee, caller].into_iter().enumerate() {
             let (source, code) = (build.path("part.ll"), build.path(&format!("{index}.o")));
@@ -170,6 +176,7 @@ fn soft_float_code_calls_and_is_called_by_llvms() {
             let mut compiler = if index == ours { bisel() } else { llvm("llc") };
             run(compiler
                 .args(["-mtriple=riscv64", "-target-abi=lp64", "-filetype=obj", features])
+                .args(tier)
                 .arg(source)
                 .arg("-o")
                 .arg(&code));

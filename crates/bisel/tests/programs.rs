@@ -1,6 +1,8 @@
 //! Compiles, links and runs each program in `programs`, on every target, and in memory on this one.
 //! It is also written out by our writer and run again, and interpreted. A program checks itself, and exits with the number of the check that failed.
 //!
+//! Each variant is compiled by both tiers, which share the front end's work.
+//!
 //! A `NAME.peer.c` or `NAME.peer.cpp` is compiled by GCC and linked in. A comment `targets: …` near
 //! the top limits a program to those targets, and one that says `needs an executable` keeps it from
 //! running in memory.
@@ -10,7 +12,7 @@ mod support;
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Arguments, Trial};
-use support::{TARGETS, Target};
+use support::{OPTIMIZED, TARGETS, Target};
 
 struct Variant {
     name: &'static str,
@@ -19,14 +21,16 @@ struct Variant {
     /// For C and C++.
     front_end: &'static [&'static str],
     flags: &'static [&'static str],
+    /// The level for the optimising tier.
+    level: &'static str,
 }
 
-const PLAIN: Variant = Variant { name: "object", output: "o", front_end: &["-O0"], flags: &[] };
-const REWRITTEN: Variant = Variant { name: "rewritten", front_end: &["-O1"], ..PLAIN };
+const PLAIN: Variant = Variant { name: "object", output: "o", front_end: &["-O0"], flags: &[], level: "-O2" };
+const REWRITTEN: Variant = Variant { name: "rewritten", front_end: &["-O1"], level: "-Os", ..PLAIN };
 static COMMON: [Variant; 3] = [
     PLAIN,
     REWRITTEN,
-    Variant { name: "assembly", output: "s", front_end: &["-O2"], flags: &["-function-sections"] },
+    Variant { name: "assembly", output: "s", front_end: &["-O2"], flags: &["-function-sections"], ..PLAIN },
 ];
 static FEATURES: [(&str, Variant); 5] = [
     ("x86_64", Variant { name: "v2", flags: &["-mattr=+sse4.2,+popcnt"], ..PLAIN }),
@@ -84,7 +88,7 @@ fn main() {
 
 fn check(program: &Path, peer: Option<PathBuf>, target: &Target, variant: &Variant) {
     let folder = tempfile::tempdir().unwrap();
-    let [mut ir, code, executable] = ["bc", variant.output, "exe"]
+    let [mut ir, code] = ["bc", variant.output]
         .map(|extension| folder.path().join("test").with_extension(extension));
     if program.extension().is_some_and(|extension| extension == "ll") {
         ir = program.into();
@@ -100,28 +104,25 @@ fn check(program: &Path, peer: Option<PathBuf>, target: &Target, variant: &Varia
     } else if variant.name == PLAIN.name && peer.is_none() {
         interpret(&ir, program);
     }
-    target.compile(support::bisel(), &ir, &code, variant.flags);
+    let peer = peer.map(|source| compile_peer(&source, target, folder.path()));
     let is_loadable = !std::fs::read_to_string(program).unwrap().contains("needs an executable");
-    if is_loadable && target.name == std::env::consts::ARCH && variant.name == PLAIN.name {
-        run_in_memory(&ir, peer.as_deref(), target, folder.path());
+    for tier in [&["-O0"][..], &[OPTIMIZED, &[variant.level]].concat()] {
+        // A failure shows this name, and so the tier.
+        let executable = folder.path().join(format!("test{}", tier[0]));
+        target.compile(support::bisel(), &ir, &code, &[tier, variant.flags].concat());
+        target.link(&[&code].into_iter().chain(&peer).collect::<Vec<_>>(), &executable);
+        target.execute(&executable);
+        if is_loadable && target.name == std::env::consts::ARCH && variant.name == PLAIN.name {
+            let loads = peer.iter().flat_map(|object| ["--load".as_ref(), object.as_os_str()]);
+            support::run(support::bisel().args(["run", tier[0]]).args(loads).arg(&ir));
+        }
     }
-    target.link(&[code].into_iter().chain(peer).collect::<Vec<_>>(), &executable);
-    target.execute(&executable);
 }
 
-fn run_in_memory(ir: &Path, peer: Option<&Path>, target: &Target, folder: &Path) {
-    let (mut bisel, object) = (support::bisel(), folder.join("peer.o"));
-    bisel.arg("run");
-    if let Some(peer) = peer {
-        support::run(
-            target
-                .gnu("gcc")
-                .args(["-w", "-Wno-psabi", "-O1", "-fPIC", "-c", "-o"])
-                .args([&object, peer]),
-        );
-        bisel.arg("--load").arg(object);
-    }
-    support::run(bisel.arg(ir));
+fn compile_peer(source: &Path, target: &Target, folder: &Path) -> PathBuf {
+    let (object, flags) = (folder.join("peer.o"), ["-w", "-Wno-psabi", "-O1", "-fPIC", "-c", "-o"]);
+    support::run(target.gnu("gcc").args(flags).args([&object, source]));
+    object
 }
 
 fn interpret(ir: &Path, source: &Path) {

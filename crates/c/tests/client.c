@@ -220,9 +220,9 @@ static void misuse(void) {
     m = NULL;
 }
 
-int main(void) {
-    compiler = bisel_compiler_new(NULL, NULL, NULL, NULL, 0);
-    jit = bisel_jit_new(BISEL_JIT_DEBUGGER);
+static void everything(uint32_t compiler_flags, uint32_t jit_flags) {
+    compiler = bisel_compiler_new(NULL, NULL, NULL, NULL, compiler_flags);
+    jit = bisel_jit_new(jit_flags);
     m = bisel_module_new(compiler, "test");
     control_flow();
     arithmetic();
@@ -234,6 +234,12 @@ int main(void) {
     bisel_module_free(m);
     bisel_jit_free(jit);
     bisel_compiler_free(compiler);
+}
+
+int main(void) {
+    everything(0, BISEL_JIT_DEBUGGER);
+    everything(BISEL_OPTIMIZE, BISEL_JIT_OPTIMIZE);
+    everything(BISEL_OPTIMIZE_FOR_SIZE, 0);
     puts("done");
     return 0;
 }

@@ -33,6 +33,7 @@ fn in_memory_with_merged_bitcode() {
     let script =
         "clang-22 -O2 -g -emit-llvm -c builtins.c; \"$FERN\" quicksort.fern --merge builtins.bc";
     assert_eq!(shell(script), SORTED);
+    assert_eq!(shell(&format!("{script} -O2")), SORTED);
 }
 
 #[test]
@@ -47,11 +48,13 @@ fn as_an_executable_on_each_target() {
             \"$FERN\" quicksort.fern --target $T -o alone.o
             $T-gcc alone.o builtins.c; {emulator} ./a.out
             clang-22 --target=$T -g -emit-llvm -c builtins.c
-            \"$FERN\" quicksort.fern --target $T --merge builtins.bc -o merged.o
+            for level in -O0 -O2; do
+            \"$FERN\" quicksort.fern $level --target $T --merge builtins.bc -o merged.o
             $T-gcc merged.o; {emulator} ./a.out
-            llvm-dwarfdump-22 --verify --quiet a.out || echo bad debug information"
+            llvm-dwarfdump-22 --verify --quiet a.out || echo bad debug information
+            done"
         );
-        assert_eq!(shell(&script), SORTED.repeat(2), "{name}");
+        assert_eq!(shell(&script), SORTED.repeat(3), "{name}");
     }
 }
 

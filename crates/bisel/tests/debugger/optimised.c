@@ -1,5 +1,6 @@
 // Inlined frames, and variables that live in registers, in pieces, or not at all.
 // flags: -O2
+// tiers: -O0 -O2
 struct Range {
     long low, high;
 };

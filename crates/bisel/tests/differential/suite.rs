@@ -110,7 +110,7 @@ impl Suite {
         text + ".globl cases\ncases:\n" + &self.rows.concat()
     }
 
-    /// Fails unless every case agrees, with each set of flags for our compiler.
+    /// Fails unless every case agrees, with each set of flags for each of our tiers.
     pub fn check(mut self, feature_sets: &[&[&str]]) {
         let (target, seed) = (self.target, self.seed);
         let folder =
@@ -129,12 +129,13 @@ impl Suite {
             target.gnu("gcc").args(["-O1", "-c", "tables.s"]).arg(driver).current_dir(&folder),
         );
         let mut report = String::new();
-        for (index, flags) in feature_sets.iter().enumerate() {
+        let by_tier = |&features| support::TIERS.map(|tier| [tier, features].concat());
+        for (index, flags) in feature_sets.iter().flat_map(by_tier).enumerate() {
             target.compile(
                 support::bisel(),
                 &path("ours.ll"),
                 &path("ours.o"),
-                &[self.shared_flags, flags].concat(),
+                &[self.shared_flags, &flags].concat(),
             );
             if index == 0 {
                 target.compile(

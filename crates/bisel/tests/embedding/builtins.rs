@@ -7,7 +7,7 @@ use std::path::Path;
 use bisel::{CScalar, FileType, Jit, Linkage, Module, Type};
 
 use crate::support::{TARGETS, X86_64, run, zig};
-use crate::{define, module_for, save};
+use crate::{LEVELS, define, module_at, save};
 
 const DRIVER: &str =
     "#include <stdio.h>\nlong f(long);\nint main(void) { printf(\"%ld\\n\", f(40)); }";
@@ -53,26 +53,28 @@ fn check(mode: &[&str], targets: &[crate::Target]) {
             target.link(&files.iter().map(|name| path(name)).collect::<Vec<_>>(), &path("program"));
             target.execute(&path("program"))
         };
-        let new_module = || program(module_for(target, FileType::Object));
-        save(new_module(), &path("alone.o"));
+        let new_module = |level| program(module_at(level, target, FileType::Object));
+        save(new_module(LEVELS[0]), &path("alone.o"));
         let expected = output_of(&["driver.c", "alone.o", "builtins.o"]);
 
         let [bitcode, object, alone] =
             ["builtins.bc", "builtins.o", "alone.o"].map(|it| std::fs::read(path(it)).unwrap());
-        let merged = || {
-            let mut module = new_module();
+        let merged = |level| {
+            let mut module = new_module(level);
             module.merge(bitcode.clone());
             module
         };
-        save(merged(), &path("merged.o"));
-        assert_eq!(output_of(&["driver.c", "merged.o"]), expected, "{}", target.name);
+        for level in LEVELS {
+            save(merged(level), &path("merged.o"));
+            assert_eq!(output_of(&["driver.c", "merged.o"]), expected, "{} at {level:?}", target.name);
+        }
         let symbols = run(target.gnu("nm").arg(path("merged.o")));
         assert!(symbols.contains("list_digest") && !symbols.contains("never_used"));
 
         if target.name == std::env::consts::ARCH {
             let loaded = [&object, &bitcode]
                 .map(|it| crate::load_files(&Jit::new(), &[&alone, it]).unwrap());
-            for code in loaded.into_iter().chain([crate::load(merged())]) {
+            for code in loaded.into_iter().chain(LEVELS.map(merged).map(crate::load)) {
                 assert_eq!(format!("{}\n", crate::call(&code, "f", 40)), expected);
             }
         }

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use bisel::{CScalar, CType, FileType, Linkage, Module};
 
 use crate::support::{TARGETS, Target, llvm, run};
-use crate::{module_for, save};
+use crate::{LEVELS, module_at, save};
 use bisel_tools::Random;
 
 /// Floats are frequent, since most rules are about them. `long double` is last.
@@ -164,13 +164,13 @@ impl Generator {
 
 const COUNT: u32 = 150;
 
-fn check(target: &Target, seed: u64) {
+fn check(target: &Target, seed: u64, level: bisel::OptLevel) {
     let source = "#include <stdio.h>\nint passed;\nvoid fail(int n, char *what) { printf(\"%d: %s\\n\", n, what); }\n\
                   void overwrite(void) { char text[40]; snprintf(text, 40, \"%g%g%g%g\", 1.0 * passed, 2.0, 3.0, 4.0); volatile char first = *text; }\n\
                   int main(void) { printf(\"%d\\n\", passed); }\n";
     let mut generator = Generator {
         random: Random(seed),
-        module: module_for(target, FileType::Object),
+        module: module_at(level, target, FileType::Object),
         source: source.into(),
     };
     (0..COUNT).for_each(|number| generator.function(number));
@@ -190,5 +190,6 @@ fn check(target: &Target, seed: u64) {
 
 #[test]
 fn seeded_signatures_on_each_target() {
-    TARGETS.iter().zip(1..).for_each(|(target, seed)| check(target, seed));
+    let cases = LEVELS.into_iter().flat_map(|level| TARGETS.iter().map(move |it| (it, level)));
+    cases.zip(1..).for_each(|((target, level), seed)| check(target, seed, level));
 }

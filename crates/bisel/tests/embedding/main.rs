@@ -16,18 +16,34 @@ mod variables;
 use std::path::Path;
 
 use bisel::{
-    Compiler, FileType, FunctionBuilder, Jit, Linkage, LoadedModule, Module, Options, Type,
+    Compiler, FileType, FunctionBuilder, Jit, Linkage, LoadedModule, Module, OptLevel, Options, Type,
 };
 use support::Target;
 
 type WordFunction = extern "C-unwind" fn(i64) -> i64;
 
+const LEVELS: [OptLevel; 2] = [OptLevel::None, OptLevel::Speed];
+
+fn options_at(level: OptLevel) -> Options {
+    let mut options = Options::default();
+    (options.opt_level, options.verify_machine_code) = (level, true);
+    options
+}
+
 fn host_module() -> Module {
-    Compiler::for_host().unwrap().module("test")
+    host_module_at(OptLevel::None)
+}
+
+fn host_module_at(level: OptLevel) -> Module {
+    Compiler::new(&options_at(level)).unwrap().module("test")
 }
 
 fn module_for(target: &Target, file_type: FileType) -> Module {
-    let mut options = Options::default();
+    module_at(OptLevel::None, target, file_type)
+}
+
+fn module_at(level: OptLevel, target: &Target, file_type: FileType) -> Module {
+    let mut options = options_at(level);
     (options.triple, options.file_type) = (Some(target.triple.into()), file_type);
     Compiler::new(&options).unwrap().module("test")
 }

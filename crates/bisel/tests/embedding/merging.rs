@@ -4,7 +4,7 @@ use bisel::{FileType, Jit, Linkage, Module};
 
 use crate::support::{TARGETS, X86_64, files_in};
 use crate::{
-    assert_fails, call, declare, define, forward, host_module, load, module_for, save, try_load,
+    LEVELS, assert_fails, call, declare, define, forward, host_module, load, module_at, module_for, save, try_load,
 };
 
 const FIRST: &str = "
@@ -78,7 +78,8 @@ fn every_program_runs_when_merged() {
     let has_peer = |path: &std::path::Path| {
         ["peer.c", "peer.cpp"].iter().any(|it| path.with_extension(it).exists())
     };
-    for (source, target) in programs.filter(|path| !has_peer(path)).zip(TARGETS.iter().cycle()) {
+    let turns = TARGETS.iter().cycle().zip(LEVELS.into_iter().cycle());
+    for (source, (target, level)) in programs.filter(|path| !has_peer(path)).zip(turns) {
         let text = std::fs::read_to_string(source).unwrap();
         let limit = text.lines().take(5).find(|line| line.contains("targets: "));
         let target =
@@ -95,10 +96,10 @@ fn every_program_runs_when_merged() {
             target.front_end(source, &bitcode, &["-g", rename]);
             std::fs::read(bitcode).unwrap()
         };
-        let mut module = module_for(target, FileType::Object);
+        let mut module = module_at(level, target, FileType::Object);
         module.merge(ir);
         forward(&mut module, "main", "renamed");
-        println!("{} on {}", source.display(), target.name);
+        println!("{} on {} at {level:?}", source.display(), target.name);
         save(module, &object);
         target.link(&[object], &program);
         target.execute(&program);

@@ -8,7 +8,7 @@ use bisel::{
 use bisel::{FunctionBuilder, Jit, Linkage, Type, UnaryOp, Value};
 
 use crate::support::{AARCH64, TARGETS, X86_64};
-use crate::{assert_fails, call, declare, define, host_module, load, module_for, try_load};
+use crate::{LEVELS, assert_fails, call, declare, define, host_module, load, module_at, module_for, try_load};
 use bisel_tools::Random;
 
 #[track_caller]
@@ -142,8 +142,8 @@ fn seeded_calls_never_panic() {
             .map(|(lane, count)| Type::vector(types[lane], count).unwrap()),
     );
     let mut compiled = 0;
-    for target in &TARGETS {
-        let (mut module, mut random) = (module_for(target, FileType::Object), Random(7));
+    for (target, level) in TARGETS.iter().flat_map(|target| LEVELS.map(|level| (target, level))) {
+        let (mut module, mut random) = (module_at(level, target, FileType::Object), Random(7));
         for _ in 0..20_000 {
             let params = [random.pick(&types), Type::I64];
             let signature = module.signature(&params, &[]);

@@ -6,7 +6,7 @@ use bisel::{
 use bisel::{Linkage, Type, UnaryOp, Value};
 
 use crate::support::TARGETS;
-use crate::{call, declare, define, host_module, load, module_for, save};
+use crate::{LEVELS, call, declare, define, host_module, host_module_at, load, module_at, save};
 
 const INTS: [i64; 7] = [0, 1, -1, 5, -40, i64::MAX, i64::MIN];
 const FLOATS: [f64; 7] = [0.0, 1.0, -2.5, 3.5, 0.75, -1e300, f64::NAN];
@@ -19,8 +19,8 @@ fn check(
     expected: impl Fn(i64, i64) -> Option<i64>,
 ) {
     let samples = if ty.is_float() { FLOATS.map(|it| it.to_bits() as i64) } else { INTS };
-    for b in samples {
-        let mut module = host_module();
+    for (b, level) in samples.into_iter().flat_map(|b| LEVELS.map(|level| (b, level))) {
+        let mut module = host_module_at(level);
         define(&mut module, "f", |f, a| {
             let b = f.int(Type::I64, b);
             let [a, b] = [a, b].map(|word| f.convert(Conversion::Bitcast, ty, word));
@@ -38,7 +38,7 @@ fn check(
             let are_nans = ty.is_float() && [found, expected].iter().all(|&it| float(it).is_nan());
             assert!(
                 found == expected || are_nans,
-                "{name:?} of {a:#x} and {b:#x} gives {found:#x}"
+                "{name:?} of {a:#x} and {b:#x} gives {found:#x} at {level:?}"
             );
         }
     }
@@ -204,11 +204,10 @@ fn a_local_name_does_not_catch_the_runtime_s_calls() {
 #[test]
 fn a_whole_program_on_each_target() {
     let folder = tempfile::tempdir().unwrap();
-    for (target, (file_type, name)) in TARGETS
-        .iter()
-        .flat_map(|it| [(it, (FileType::Object, "a.o")), (it, (FileType::Assembly, "a.s"))])
-    {
-        let mut module = module_for(target, file_type);
+    let outputs = [(FileType::Object, "a.o"), (FileType::Assembly, "a.s")];
+    let cases = TARGETS.iter().flat_map(|target| outputs.map(|output| (target, output)));
+    for ((target, (file_type, name)), level) in cases.flat_map(|it| LEVELS.map(|level| (it, level))) {
+        let mut module = module_at(level, target, file_type);
         let types = [Type::I8, Type::F64, Type::I64, Type::I32, Type::I64, Type::I64];
         let signatures = [&[][..], &[Type::I64]].map(|params| module.signature(params, &types));
         let relay = module.declare_function("", signatures[0], Linkage::Local).unwrap();

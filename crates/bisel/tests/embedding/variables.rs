@@ -2,7 +2,7 @@
 
 use bisel::{BinaryOp, Condition, FunctionBuilder, Type, Value, Variable};
 
-use crate::{call, define, host_module, load};
+use crate::{LEVELS, call, define, host_module_at, load};
 use bisel_tools::Random;
 
 #[derive(Clone, Copy)]
@@ -116,8 +116,8 @@ fn build(
 
 #[test]
 fn any_graph_in_any_order() {
-    for seed in 0..1500 {
-        let (mut random, mut module) = (Random(seed), host_module());
+    for (seed, level) in (0..1500).flat_map(|seed| LEVELS.map(|level| (seed, level))) {
+        let (mut random, mut module) = (Random(seed), host_module_at(level));
         let count = 1 + random.below(20);
         let (blocks, count) = (generate(&mut random, count), count as usize);
         define(&mut module, "f", |f, x| build(f, x, &blocks, count, &mut random));
@@ -126,7 +126,7 @@ fn any_graph_in_any_order() {
             assert_eq!(
                 call(&code, "f", argument),
                 interpret(&blocks, count, argument),
-                "seed {seed}"
+                "seed {seed} at {level:?}"
             );
         }
     }
@@ -134,8 +134,11 @@ fn any_graph_in_any_order() {
 
 #[test]
 fn many_variables_across_many_blocks() {
+    LEVELS.map(host_module_at).into_iter().for_each(many_variables);
+}
+
+fn many_variables(mut module: bisel::Module) {
     const COUNT: i64 = 20_000;
-    let mut module = host_module();
     define(&mut module, "f", |f, x| {
         let diamond = |number| {
             let (variable, number) = (f.variable(Type::I64), f.int(Type::I64, number));

@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "each test uses its own part")]
 
+pub mod gdb;
 pub mod project;
 
 use std::ffi::OsStr;
@@ -25,6 +26,10 @@ pub const RISCV64: Target = Target {
     llc_flags: &["-mattr=+m,+a,+f,+d,+c", "-target-abi=lp64d"],
 };
 pub static TARGETS: [Target; 3] = [X86_64, AARCH64, RISCV64];
+
+/// The flags for each of our tiers.
+pub const TIERS: [&[&str]; 2] = [&["-O0"], OPTIMIZED];
+pub const OPTIMIZED: &[&str] = &["-O2", "-verify-machineinstrs"];
 
 /// The command under test.
 pub fn bisel() -> Command {
@@ -95,7 +100,7 @@ impl Target {
             "-filetype=obj"
         };
         compiler
-            .args((!flags.contains(&"-O1")).then_some("-O0"))
+            .args((!flags.iter().any(|flag| flag.starts_with("-O"))).then_some("-O0"))
             .args(["-relocation-model=pic", file_type, "-mtriple", self.triple])
             .args(self.llc_flags);
         run(compiler.args(flags).arg(input).arg("-o").arg(output));

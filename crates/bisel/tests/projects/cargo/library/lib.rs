@@ -5,6 +5,11 @@ pub extern "C-unwind" fn share(parts: u32) -> u32 {
     in_other_convention(84) / parts
 }
 
+#[unsafe(no_mangle)]
+pub fn add_all(sums: &mut [u32], terms: &[u32]) {
+    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum = sum.wrapping_add(*term));
+}
+
 #[cfg(not(feature = "refused"))]
 extern "sysv64" fn in_other_convention(number: u32) -> u32 {
     number
