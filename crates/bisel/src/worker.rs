@@ -1,7 +1,7 @@
 //! Takes one function after another from finished IR to machine code, in memory that it reuses.
 
 use bisel_emit::{Batch, Code, Features};
-use bisel_ir::Function;
+use bisel_ir::{Function, Module};
 use bisel_opt::{Optimizer, Settings, Stop};
 use bisel_target::legalize::Legalizer;
 use bisel_target::{Backend, Linking, Refusal, Tier};
@@ -69,9 +69,27 @@ impl Worker {
         linking: &Linking,
         out: &mut Compiled,
     ) -> Result<(), Refusal> {
+        self.compile_knowing(linking.module, order, function, features, linking, out)
+    }
+
+    /// `known` is all that the optimiser may assume of the module.
+    #[inline]
+    fn compile_knowing(
+        &mut self,
+        known: &Module,
+        order: usize,
+        function: &Function,
+        features: Features,
+        linking: &Linking,
+        out: &mut Compiled,
+    ) -> Result<(), Refusal> {
         if let Some(optimizer) = &mut self.optimizer {
             let outcome = guard("optimizing", || {
-                let (legal, code) = optimizer.compile(function, features, linking)?;
+                let (legal, code) = optimizer.compile(
+                    function,
+                    features,
+                    &Linking { module: known, ..*linking },
+                )?;
                 out.add(order, [function, legal], code, linking);
                 Ok(())
             })?;
@@ -90,26 +108,30 @@ impl Worker {
     }
 
     /// The first half of [`compile`](Worker::compile), for when another worker may do the second.
+    /// The optimiser wants the function as it is, so then this only finds what would be refused.
     #[inline]
-    pub fn legalize_in_place(
-        &mut self,
-        function: &mut Function,
-        features: Features,
-    ) -> Result<(), Refusal> {
-        guard(LEGALIZING, || self.legalizer.run_in_place(function, features))?
+    pub fn prepare(&mut self, function: &mut Function, features: Features) -> Result<(), Refusal> {
+        guard(LEGALIZING, || match self.optimizer {
+            Some(_) => self.legalizer.run(function, features).map(drop),
+            None => self.legalizer.run_in_place(function, features),
+        })?
     }
 
-    /// The second half.
+    /// The second half. Of a module that is still growing, the optimiser sees only an outline.
     #[inline]
     pub fn generate(
         &mut self,
+        outline: &Module,
         order: usize,
-        legal: &Function,
+        prepared: &Function,
         features: Features,
         linking: &Linking,
         out: &mut Compiled,
     ) -> Result<(), Refusal> {
-        generate(&mut *self.tier, order, [legal, legal], features, linking, out)
+        match self.optimizer {
+            Some(_) => self.compile_knowing(outline, order, prepared, features, linking, out),
+            None => generate(&mut *self.tier, order, [prepared; 2], features, linking, out),
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
-use bisel_ir::{self as ir, Function, Role, SymbolData, Tail};
+use bisel_ir::{self as ir, Function, Role, SymbolData, SymbolKind, Tail};
 use bisel_target::Refusal;
 
 use super::Compiler;
@@ -18,6 +18,8 @@ use crate::worker::{Compiled, Worker};
 /// In instructions, as are the next two. A smaller module does not pay for a thread.
 pub const WEIGHT_TO_START: usize = 4000;
 const PARCEL_WEIGHT: usize = 800;
+/// The optimising tier takes about this many times as long over an instruction.
+pub const OPTIMIZED_WEIGHT: usize = 8;
 /// A larger function's buffers are not kept for another.
 const MAX_SPARE_WEIGHT: usize = 4000;
 /// What a function weighs besides its instructions.
@@ -62,11 +64,31 @@ pub struct Crew {
     parcel_weight: usize,
 }
 
+/// A module's symbols, without what a helper could not know in time: their names and their data.
+pub struct Outline(pub ir::Module);
+
+impl Outline {
+    pub fn new() -> Outline {
+        Outline(ir::Module::new(ir::Type::I64))
+    }
+
+    /// Adds those that are new.
+    pub fn learn(&mut self, all: &[SymbolData]) {
+        for data in &all[self.0.symbols.len()..] {
+            let mut data = SymbolData { name: self.0.add_name(b""), align_log2: 0, ..data.clone() };
+            if let SymbolKind::Data(contents) = &mut data.kind {
+                *contents = ir::Data::default();
+            }
+            self.0.symbols.push(data);
+        }
+    }
+}
+
 pub fn weight(function: &Function) -> usize {
     FUNCTION_WEIGHT + function.insts().len()
 }
 
-/// Whether the tier might refuse this legal function. If so, `finish` should be the one to say it.
+/// Whether the tier might refuse this function. If so, `finish` should be the one to say it.
 fn is_near_a_limit(function: &Function) -> bool {
     const MANY_BYTES: u64 = 1 << 24;
     const REGISTERS: usize = 6;
@@ -93,7 +115,7 @@ impl Crew {
         }
     }
 
-    /// Whether to [`take`](Crew::take) this legal function.
+    /// Whether to [`take`](Crew::take) this prepared function.
     #[inline]
     pub fn wants(&mut self, function: &Function) -> bool {
         let is_busy = self.office.backlog.load(Relaxed) >= PARCELS_PER_HELPER * self.helpers.len();
@@ -214,16 +236,21 @@ impl Office {
     fn help(&self, compiler: &Compiler) -> Compiled {
         let shared = &*compiler.0;
         let mut worker = Worker::new(shared.target.backend, &shared.options);
-        let (mut outline, mut direct) = (ir::Module::new(ir::Type::I64), Vec::new());
+        let (mut outline, mut direct) = (Outline::new(), Vec::new());
         let mut compiled = Compiled::default();
-        while let Some(parcel) =
-            self.next_parcel(|all| outline.symbols.extend_from_slice(&all[direct.len()..]))
-        {
-            let new = outline.symbols[direct.len()..].iter();
+        while let Some(parcel) = self.next_parcel(|all| outline.learn(all)) {
+            let new = outline.0.symbols[direct.len()..].iter();
             direct.extend(new.map(|data| shared.target.relocation_model.is_direct(data)));
-            let linking = shared.linking(&outline, &direct);
+            let linking = shared.linking(&outline.0, &direct);
             self.compile(parcel, |order, function| {
-                worker.generate(order, function, shared.features, &linking, &mut compiled)
+                worker.generate(
+                    &outline.0,
+                    order,
+                    function,
+                    shared.features,
+                    &linking,
+                    &mut compiled,
+                )
             });
         }
         compiled

@@ -12,12 +12,12 @@ use rustc_hash::FxHashMap;
 
 use super::c_types::CTypeData;
 use super::compiler::Workshop;
-use super::crew::{self, Crew};
+use super::crew::{self, Crew, Outline};
 use super::handles::Owner;
 use super::signatures::SignatureData;
 use super::{Compiler, DataKind, Function, FunctionBuilder, Signature, Symbol, Type, merge};
 use crate::worker::Compiled;
-use crate::{Error, FileType, write};
+use crate::{Error, FileType, OptLevel, write};
 
 /// Who defines a name, and who can see it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -105,6 +105,8 @@ pub struct Module {
     pub(super) compiled: Compiled,
     pub(super) compiled_by_crew: Vec<Compiled>,
     crew: Option<Crew>,
+    /// Only kept up for the optimiser.
+    outline: Outline,
     /// Of the functions that are finished.
     function_count: usize,
     weight: usize,
@@ -130,6 +132,7 @@ impl Module {
             compiled: Compiled::default(),
             compiled_by_crew: Vec::new(),
             crew: None,
+            outline: Outline::new(),
             function_count: 0,
             weight: 0,
             libraries: Vec::new(),
@@ -266,9 +269,14 @@ impl Module {
     pub(super) fn submit(&mut self, function: &mut ir::Function) -> Result<(), Refusal> {
         let (shared, order) = (&*self.compiler.0, self.function_count);
         let Workshop { worker, spares, .. } = &mut self.workshop;
-        worker.legalize_in_place(function, shared.features)?;
+        worker.prepare(function, shared.features)?;
         self.function_count += 1;
-        self.weight += crew::weight(function);
+        if shared.options.opt_level == OptLevel::None {
+            self.weight += crew::weight(function);
+        } else {
+            self.weight += crew::OPTIMIZED_WEIGHT * crew::weight(function);
+            self.outline.learn(&self.ir.symbols);
+        }
         // A listing needs the names, which the crew does not have.
         if self.weight >= crew::WEIGHT_TO_START && shared.options.file_type == FileType::Object {
             let crew = self.crew.get_or_insert_with(|| Crew::new(&self.compiler));
@@ -278,7 +286,14 @@ impl Module {
             }
         }
         let linking = shared.linking(&self.ir, &self.direct);
-        worker.generate(order, function, shared.features, &linking, &mut self.compiled)
+        worker.generate(
+            &self.outline.0,
+            order,
+            function,
+            shared.features,
+            &linking,
+            &mut self.compiled,
+        )
     }
 
     fn dismiss_crew(&mut self) -> Result<(), Error> {
@@ -286,7 +301,14 @@ impl Module {
         let (shared, Workshop { worker, spares, .. }) = (&*self.compiler.0, &mut self.workshop);
         let linking = shared.linking(&self.ir, &self.direct);
         let outcome = crew.finish(spares, |order, function| {
-            worker.generate(order, function, shared.features, &linking, &mut self.compiled)
+            worker.generate(
+                &self.outline.0,
+                order,
+                function,
+                shared.features,
+                &linking,
+                &mut self.compiled,
+            )
         });
         self.compiled_by_crew = outcome.map_err(|failure| {
             let name = self.ir.display_name(failure.symbol);
