@@ -2,8 +2,8 @@
 
 pub mod scopes;
 
-use bisel_emit::debug::{Point, Stay};
-use bisel_emit::{Code, Reg};
+use bisel_emit::Code;
+use bisel_emit::debug::{FrameBase, Point, Stay};
 use bisel_ir::Symbol;
 use bisel_ir::debug::{Binding, Id, Location, Nodes, Rebase};
 
@@ -18,7 +18,7 @@ pub struct Function {
     pub(crate) bindings: Vec<Binding>,
     pub(crate) stays: Vec<Stay>,
     pub(crate) end: Point,
-    pub(crate) frame_pointer: Reg,
+    pub(crate) frame_base: FrameBase,
 }
 
 impl Function {
@@ -31,7 +31,7 @@ impl Function {
         legal: &bisel_ir::Function,
         code: &Code,
     ) -> Option<Function> {
-        let (end, frame_pointer) = code.trace.frame?;
+        let (end, frame_base) = code.trace.frame?;
         let placed = |point: Point| {
             let offset = point.label.map_or(0, |label| code.label_offset(label));
             Point { offset: offset + u32::from(point.is_just_after), ..point }
@@ -57,7 +57,7 @@ impl Function {
                 .filter(|stay| stay.during.is_none_or(|[start, end]| start.offset < end.offset))
                 .collect(),
             end,
-            frame_pointer,
+            frame_base,
         })
     }
 

@@ -24,11 +24,19 @@ impl Point {
     }
 }
 
+/// What offsets in the frame count from.
+#[derive(Clone, Copy, Debug)]
+pub enum FrameBase {
+    Pointer(Reg),
+    /// The caller's stack pointer, as the unwind information gives it.
+    Caller,
+}
+
 /// Where a value is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Storage {
     Reg(Reg),
-    /// In the frame, at this offset from the frame pointer.
+    /// In the frame, at this offset from its base.
     Frame(i32),
     /// The others are constants.
     FrameAddress(i32),
@@ -51,8 +59,8 @@ pub struct Trace {
     /// In the order of the code. The prologue comes before the first.
     pub rows: Vec<(Label, Location)>,
     pub stays: Vec<Stay>,
-    /// The end of the code, and the frame pointer; `None` if the function is not described.
-    pub frame: Option<(Label, Reg)>,
+    /// The end of the code, and the frame's base; `None` if the function is not described.
+    pub frame: Option<(Label, FrameBase)>,
 }
 
 impl Trace {

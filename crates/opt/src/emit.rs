@@ -22,6 +22,7 @@ pub struct Emitter {
     callee: Assignment,
     /// By instruction of the block at hand: whether the flags are needed after it.
     needs_flags: Vec<bool>,
+    variables: debug::Variables,
 }
 
 struct Emission<'a> {
@@ -35,6 +36,7 @@ struct Emission<'a> {
     needs_flags: &'a mut Vec<bool>,
     unwinding: unwind::State,
     tracker: debug::Tracker,
+    variables: &'a mut debug::Variables,
     block: Block,
     /// The block whose code follows.
     next: Block,
@@ -42,12 +44,19 @@ struct Emission<'a> {
 
 impl Emitter {
     pub fn new(backend: &'static Backend, listing: bool) -> Emitter {
-        let (callee, needs_flags) = Default::default();
-        Emitter { code: Code::new(listing), branches: Branches::new(backend), callee, needs_flags }
+        let (callee, needs_flags, variables) = Default::default();
+        Emitter {
+            code: Code::new(listing),
+            branches: Branches::new(backend),
+            callee,
+            needs_flags,
+            variables,
+        }
     }
 
     pub fn run(&mut self, function: &Function, linking: &Linking) -> Result<&Code, Refusal> {
         let (shape, destinations) = (Shape::new(function, linking)?, destinations(function));
+        self.variables.prepare(function, &shape, linking.module);
         let (mut features, mut may_shorten) = (function.features, true);
         loop {
             self.branches.forget();
@@ -75,7 +84,7 @@ impl Emitter {
         shape: &Shape,
         destinations: &[Block],
     ) -> Result<(), Refusal> {
-        let Emitter { code, branches, callee, needs_flags } = self;
+        let Emitter { code, branches, callee, needs_flags, variables } = self;
         code.reset(&function.generic, features);
         (function.generic.block_count()..function.block_count()).for_each(|_| _ = code.new_label());
         branches.start(function);
@@ -90,6 +99,7 @@ impl Emitter {
             needs_flags,
             unwinding: unwind::State::new(function),
             tracker: debug::Tracker::default(),
+            variables,
             block: Function::ENTRY,
             next: Block::NONE,
         };

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use bisel_emit::debug::{Point, Stay, Storage};
+use bisel_emit::debug::{FrameBase, Point, Stay, Storage};
 use bisel_emit::{Label, Reg};
 use bisel_ir::debug::{Binding, Location, Relation};
 use bisel_ir::{Block, Dominators, Function, Op, Value};
@@ -150,7 +150,7 @@ impl<T: Target> Lowering<'_, T> {
     }
 
     pub(super) fn trace_end(&mut self) {
-        self.out.code.trace.frame = Some((self.mark(), T::FRAME_POINTER));
+        self.out.code.trace.frame = Some((self.mark(), FrameBase::Pointer(T::FRAME_POINTER)));
     }
 
     fn bind_variable(&mut self, index: usize) {
