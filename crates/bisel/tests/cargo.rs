@@ -28,7 +28,9 @@ fn a_release_build_is_vectorised_and_unwinds() {
     let settings = "export RUSTFLAGS='--cfg own_flag' CC='bisel cc'";
     let printed = project.shell(&format!("{settings}; bisel cargo run -q --release"));
     assert!(printed.ends_with("no parts: 3 15 true\n"), "{printed}");
-    let code = project.shell("llvm-objdump-22 target/bisel/release/deps/liblibrary*.so --disassemble-symbols=add_all");
+    let code = project.shell(
+        "llvm-objdump-22 target/bisel/release/deps/liblibrary*.so --disassemble-symbols=add_all",
+    );
     assert!(code.contains("paddd") && !code.contains("%rsp, %rbp"), "{code}");
 }
 

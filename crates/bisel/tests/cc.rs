@@ -42,14 +42,22 @@ fn the_last_level_picks_the_tier_and_clang_vectorises() {
     let project = Project::copy("make");
     let source = "void add(int *restrict a, int *b, int n) { while (n--) *a++ += *b++; }";
     fs::write(project.path("add.c"), source).unwrap();
-    for (flags, is_optimized) in
-        [("-O0 -O3", true), ("-Ofast", true), ("--optimize=4", true), ("-O2 -O0", false), ("", false)]
-    {
+    for (flags, is_optimized) in [
+        ("-O0 -O3", true),
+        ("-Ofast", true),
+        ("--optimize=4", true),
+        ("-O2 -O0", false),
+        ("", false),
+    ] {
         let code = project.shell(&format!(
             "bisel cc --target=x86_64-linux-gnu -Wno-deprecated {flags} -S add.c -o -"
         ));
         // The fast tier gives every function a frame pointer.
-        assert_eq!([code.contains("paddd"), !code.contains("%rsp, %rbp")], [is_optimized; 2], "{code}");
+        assert_eq!(
+            [code.contains("paddd"), !code.contains("%rsp, %rbp")],
+            [is_optimized; 2],
+            "{code}"
+        );
     }
 }
 

@@ -24,7 +24,10 @@ fn main() {
         let text = fs::read_to_string(&source).unwrap();
         let tiers = text.lines().find_map(|line| line.strip_prefix("// tiers: ")).unwrap_or("-O0");
         // The tiers share the writer, so two of its variants are enough for the second.
-        let cases = VARIANTS.map(|it| ("-O0", it)).into_iter().chain(VARIANTS[..2].iter().map(|&it| ("-O2", it)));
+        let cases = VARIANTS
+            .map(|it| ("-O0", it))
+            .into_iter()
+            .chain(VARIANTS[..2].iter().map(|&it| ("-O2", it)));
         let cases: Vec<_> = cases.filter(|case| tiers.contains(case.0)).collect();
         for target in TARGETS.iter().filter(|target| !is_rust || target.name == "x86_64") {
             for &(tier, (version, output)) in &cases {

@@ -33,13 +33,23 @@ impl Build<'_> {
     fn c(&self, source: &str, output: &str, front_end: &[&str], flags: &[&str]) -> PathBuf {
         let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/linking").join(source);
         self.target.front_end(&source, &self.path("ir.bc"), front_end);
-        self.target.compile(bisel(), &self.path("ir.bc"), &self.path(output), &[self.tier, flags].concat());
+        self.target.compile(
+            bisel(),
+            &self.path("ir.bc"),
+            &self.path(output),
+            &[self.tier, flags].concat(),
+        );
         self.path(output)
     }
 
     fn ir(&self, text: &str, output: &str, flags: &[&str]) -> PathBuf {
         fs::write(self.path("ir.ll"), text).unwrap();
-        self.target.compile(bisel(), &self.path("ir.ll"), &self.path(output), &[self.tier, flags].concat());
+        self.target.compile(
+            bisel(),
+            &self.path("ir.ll"),
+            &self.path(output),
+            &[self.tier, flags].concat(),
+        );
         self.path(output)
     }
 

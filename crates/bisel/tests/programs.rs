@@ -25,12 +25,20 @@ struct Variant {
     level: &'static str,
 }
 
-const PLAIN: Variant = Variant { name: "object", output: "o", front_end: &["-O0"], flags: &[], level: "-O2" };
-const REWRITTEN: Variant = Variant { name: "rewritten", front_end: &["-O1"], level: "-Os", ..PLAIN };
+const PLAIN: Variant =
+    Variant { name: "object", output: "o", front_end: &["-O0"], flags: &[], level: "-O2" };
+const REWRITTEN: Variant =
+    Variant { name: "rewritten", front_end: &["-O1"], level: "-Os", ..PLAIN };
 static COMMON: [Variant; 3] = [
     PLAIN,
     REWRITTEN,
-    Variant { name: "assembly", output: "s", front_end: &["-O2"], flags: &["-function-sections"], ..PLAIN },
+    Variant {
+        name: "assembly",
+        output: "s",
+        front_end: &["-O2"],
+        flags: &["-function-sections"],
+        ..PLAIN
+    },
 ];
 static FEATURES: [(&str, Variant); 5] = [
     ("x86_64", Variant { name: "v2", flags: &["-mattr=+sse4.2,+popcnt"], ..PLAIN }),

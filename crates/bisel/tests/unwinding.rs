@@ -11,7 +11,8 @@ use support::{AARCH64, OPTIMIZED, RISCV64, Target, X86_64, bisel, gdb};
 fn check(target: &Target, preserved: &str) {
     let folder = tempfile::tempdir().unwrap();
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/unwinding/frames.c");
-    let [ir, program, script] = ["bc", "exe", "gdb"].map(|it| folder.path().join(format!("frames.{it}")));
+    let [ir, program, script] =
+        ["bc", "exe", "gdb"].map(|it| folder.path().join(format!("frames.{it}")));
     let registers: Vec<_> = preserved.split(' ').map(|name| format!("${name}")).collect();
     let steps = format!(
         "break *subject
@@ -30,12 +31,14 @@ fn check(target: &Target, preserved: &str) {
         registers.join(", ")
     );
     std::fs::write(&script, steps).unwrap();
-    for (frame_pointer, output) in [("-fomit-frame-pointer", "o"), ("-fno-omit-frame-pointer", "s")] {
+    for (frame_pointer, output) in [("-fomit-frame-pointer", "o"), ("-fno-omit-frame-pointer", "s")]
+    {
         let code = ir.with_extension(output);
         target.front_end(&source, &ir, &["-O2", frame_pointer]);
         target.compile(bisel(), &ir, &code, OPTIMIZED);
         target.link(&[code], &program);
-        let (printed, errors) = gdb::session(target, &program, [format!("source {}", script.display())]);
+        let (printed, errors) =
+            gdb::session(target, &program, [format!("source {}", script.display())]);
         assert!(printed.ends_with("finished"), "{frame_pointer}: {printed}{errors}");
         let found: Vec<_> = printed.lines().filter(|line| line.starts_with("main: ")).collect();
         let distinct = BTreeSet::from_iter(&found);
@@ -55,5 +58,8 @@ fn aarch64() {
 
 #[test]
 fn riscv64() {
-    check(&RISCV64, "pc sp fp s1 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 fs0.double*8 fs1.double*8 fs2.double*8");
+    check(
+        &RISCV64,
+        "pc sp fp s1 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 fs0.double*8 fs1.double*8 fs2.double*8",
+    );
 }

@@ -66,7 +66,12 @@ fn check(mode: &[&str], targets: &[crate::Target]) {
         };
         for level in LEVELS {
             save(merged(level), &path("merged.o"));
-            assert_eq!(output_of(&["driver.c", "merged.o"]), expected, "{} at {level:?}", target.name);
+            assert_eq!(
+                output_of(&["driver.c", "merged.o"]),
+                expected,
+                "{} at {level:?}",
+                target.name
+            );
         }
         let symbols = run(target.gnu("nm").arg(path("merged.o")));
         assert!(symbols.contains("list_digest") && !symbols.contains("never_used"));

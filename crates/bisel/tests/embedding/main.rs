@@ -16,7 +16,8 @@ mod variables;
 use std::path::Path;
 
 use bisel::{
-    Compiler, FileType, FunctionBuilder, Jit, Linkage, LoadedModule, Module, OptLevel, Options, Type,
+    Compiler, FileType, FunctionBuilder, Jit, Linkage, LoadedModule, Module, OptLevel, Options,
+    Type,
 };
 use support::Target;
 

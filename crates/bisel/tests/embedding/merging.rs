@@ -4,7 +4,8 @@ use bisel::{FileType, Jit, Linkage, Module};
 
 use crate::support::{TARGETS, X86_64, files_in};
 use crate::{
-    LEVELS, assert_fails, call, declare, define, forward, host_module, load, module_at, module_for, save, try_load,
+    LEVELS, assert_fails, call, declare, define, forward, host_module, load, module_at, module_for,
+    save, try_load,
 };
 
 const FIRST: &str = "

@@ -8,7 +8,9 @@ use bisel::{
 use bisel::{FunctionBuilder, Jit, Linkage, Type, UnaryOp, Value};
 
 use crate::support::{AARCH64, TARGETS, X86_64};
-use crate::{LEVELS, assert_fails, call, declare, define, host_module, load, module_at, module_for, try_load};
+use crate::{
+    LEVELS, assert_fails, call, declare, define, host_module, load, module_at, module_for, try_load,
+};
 use bisel_tools::Random;
 
 #[track_caller]

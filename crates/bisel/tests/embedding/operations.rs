@@ -206,7 +206,8 @@ fn a_whole_program_on_each_target() {
     let folder = tempfile::tempdir().unwrap();
     let outputs = [(FileType::Object, "a.o"), (FileType::Assembly, "a.s")];
     let cases = TARGETS.iter().flat_map(|target| outputs.map(|output| (target, output)));
-    for ((target, (file_type, name)), level) in cases.flat_map(|it| LEVELS.map(|level| (it, level))) {
+    for ((target, (file_type, name)), level) in cases.flat_map(|it| LEVELS.map(|level| (it, level)))
+    {
         let mut module = module_at(level, target, file_type);
         let types = [Type::I8, Type::F64, Type::I64, Type::I32, Type::I64, Type::I64];
         let signatures = [&[][..], &[Type::I64]].map(|params| module.signature(params, &types));

@@ -44,25 +44,28 @@ fn chain(jobs: usize, level: OptLevel) -> Module {
 
 #[test]
 fn the_bytes_are_the_same_for_any_number_of_threads() {
-for level in LEVELS {
-    let [alone, objects @ ..] = [1, 2, 3, 16].map(|jobs| {
-        let mut object = Vec::new();
-        chain(jobs, level).write(&mut object).unwrap();
-        object
-    });
-    assert!(objects.iter().all(|object| *object == alone));
-    assert_eq!(call(&load(chain(4, level)), &format!("f{COUNT}"), 5), 5 + COUNT * (COUNT + 1) / 2);
-}
+    for level in LEVELS {
+        let [alone, objects @ ..] = [1, 2, 3, 16].map(|jobs| {
+            let mut object = Vec::new();
+            chain(jobs, level).write(&mut object).unwrap();
+            object
+        });
+        assert!(objects.iter().all(|object| *object == alone));
+        assert_eq!(
+            call(&load(chain(4, level)), &format!("f{COUNT}"), 5),
+            5 + COUNT * (COUNT + 1) / 2
+        );
+    }
 }
 
 #[test]
 fn finish_still_reports_a_limit_and_the_module_can_be_dropped() {
-for level in LEVELS {
-    let mut module = chain(16, level);
-    let function = declare(&mut module, "huge", Linkage::Export);
-    let mut f = module.build(function).unwrap();
-    let slot = f.stack_slot(1 << 31, 8);
-    f.ret(&[slot]);
-    assert_fails(f.finish(), "the stack frame is larger");
-}
+    for level in LEVELS {
+        let mut module = chain(16, level);
+        let function = declare(&mut module, "huge", Linkage::Export);
+        let mut f = module.build(function).unwrap();
+        let slot = f.stack_slot(1 << 31, 8);
+        f.ret(&[slot]);
+        assert_fails(f.finish(), "the stack frame is larger");
+    }
 }

@@ -6,7 +6,11 @@ use std::process::{Command, Stdio};
 use super::Target;
 
 /// The commands start at the program's first instruction. Gives gdb's output and its errors.
-pub fn session(target: &Target, program: &Path, commands: impl IntoIterator<Item = String>) -> (String, String) {
+pub fn session(
+    target: &Target,
+    program: &Path,
+    commands: impl IntoIterator<Item = String>,
+) -> (String, String) {
     let mut gdb = Command::new("timeout");
     gdb.args([
         "120",
