@@ -3,14 +3,17 @@
 //! The prologue goes in the deepest block outside all loops that dominates every use of the frame.
 //! There is an epilogue wherever control leaves what that block dominates.
 
+pub mod isolate;
+mod region;
 pub mod shape;
 
 use bisel_emit::RegSet;
-use bisel_ir::{self as ir, Dominators, FramePointer};
+use bisel_ir::FramePointer;
 use bisel_machine::{Block, Flow, FrameKind, Function, Immediate, Inst, Op, Operand, Place, Stage};
 use bisel_target::{Assignment, Frame, Linking};
 
 use crate::Stop;
+use region::Region;
 use shape::Shape;
 
 const PAGE: u64 = 4096;
@@ -22,6 +25,12 @@ fn calls(function: &Function, inst: &Inst) -> bool {
         Op::Asm(index) => !function.generic.asms[index as usize].text.is_empty(),
         _ => false,
     }
+}
+
+fn uses_frame(function: &Function, inst: &Inst) -> bool {
+    let is_in_frame =
+        |it: &Immediate| matches!(it, Immediate::Memory(memory) if memory.is_in_frame());
+    calls(function, inst) || function.immediates(inst).iter().any(is_in_frame)
 }
 
 /// Comes before allocation, which must know whether the frame pointer is free.
@@ -77,10 +86,7 @@ pub fn lower(function: &mut Function, flow: &mut Flow, linking: &Linking) -> Res
             .chain(data.insts.iter().flat_map(|inst| function.operands(inst)))
             .for_each(&mut note);
         for inst in &data.insts {
-            let is_in_frame =
-                |it: &Immediate| matches!(it, Immediate::Memory(memory) if memory.is_in_frame());
-            uses_frame |=
-                calls(function, inst) || function.immediates(inst).iter().any(is_in_frame);
+            uses_frame |= self::uses_frame(function, inst);
             touched |=
                 function.destroyed(inst) | if calls(function, inst) { link } else { RegSet::EMPTY };
         }
@@ -93,37 +99,19 @@ pub fn lower(function: &mut Function, flow: &mut Flow, linking: &Linking) -> Res
         users = vec![Function::ENTRY];
     }
     function.stage = Stage::Framed;
-    if users.is_empty() {
-        return Ok(());
-    } else if info.probe_stack
+    let Some(region) = Region::around(function, flow, &users) else { return Ok(()) };
+    if info.probe_stack
         && kind != FrameKind::Full
         && u64::from(Shape::new(function, linking)?.size) >= PAGE
     {
         return Err(Stop::Declined("its spills need stack probes"));
     }
-    wrap(function, flow, &users);
+    wrap(function, &region);
     Ok(())
 }
 
-fn wrap(function: &mut Function, flow: &mut Flow, users: &[Block]) {
-    let (mut dominators, mut start) = (Dominators::default(), users[0]);
-    let generic = |block: Block| ir::Block(block.0);
-    if start != Function::ENTRY {
-        flow.compute(function);
-        let successor = |block: ir::Block, index: usize| {
-            function.block(Block(block.0)).successors.get(index).map(|edge| generic(edge.target))
-        };
-        dominators.compute_for(function.block_count(), successor);
-        for &user in users {
-            while flow.loop_of(start).is_some()
-                || !dominators.dominates(generic(start), generic(user))
-            {
-                start = Block(dominators.immediate(generic(start)).0);
-            }
-        }
-    }
-    let is_inside =
-        |block| start == Function::ENTRY || dominators.dominates(generic(start), generic(block));
+fn wrap(function: &mut Function, region: &Region) {
+    let is_inside = |block| region.contains(block);
     for index in 0..function.order.len() {
         let block = function.order[index];
         let terminator = *function.terminator(block);
@@ -137,6 +125,6 @@ fn wrap(function: &mut Function, flow: &mut Flow, users: &[Block]) {
         }
     }
     let prologue = function.new_inst(Op::Prologue, &[], &[]);
-    let insts = &mut function.block_mut(start).insts;
+    let insts = &mut function.block_mut(region.start).insts;
     insts.insert(usize::from(insts[0].op == Op::Receive), prologue);
 }

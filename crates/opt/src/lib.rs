@@ -4,6 +4,7 @@
 //! The tier may *decline* a function that needs something which only the `-O0` tier does.
 
 mod calls;
+mod copies;
 mod emit;
 mod extensions;
 mod frame;

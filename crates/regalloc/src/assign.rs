@@ -206,9 +206,14 @@ impl Assigner<'_> {
         let mut hints = Hints::new();
         for &index in self.state.pieces.occurrences(piece) {
             let occurrence = &self.live.occurrences[index as usize];
-            let partner =
-                self.live.occurrences.get(occurrence.partner as usize).map_or(NONE, |it| it.piece);
+            let other = self.live.occurrences.get(occurrence.partner as usize);
+            let partner = other.map_or(NONE, |it| it.piece);
+            let stands_apart = other
+                .is_some_and(|it| it.is_def() && self.live.lives[it.value.index()].stands_apart);
             let reg = match self.state.pieces.reg(partner) {
+                Some(reg) if stands_apart && self.state.registers.preserved.contains(reg) => {
+                    continue;
+                }
                 Some(reg) if partner != piece => reg,
                 _ if occurrence.fixed != Reg::NONE => occurrence.fixed,
                 _ => continue,

@@ -77,6 +77,8 @@ pub struct Life {
     /// The position of the block that defines it.
     pub home: u32,
     pub is_param: bool,
+    /// It is a parameter that only one jump passes, which asks for it to be a range of its own.
+    pub stands_apart: bool,
     pub is_unbounded: bool,
     /// Its def, if that can be repeated.
     pub recipe: Option<Inst>,
@@ -126,6 +128,8 @@ impl Liveness {
             for param in &data.params {
                 let life = &mut self.lives[param.value.index()];
                 (life.home, life.is_param) = (home, true);
+                life.stands_apart = flow.predecessors(extent.block).len() == 1
+                    && flow.loop_of(extent.block).is_none();
             }
             self.insts.push(None);
             for inst in data.insts.iter().filter(|inst| !matches!(inst.op, Op::Bind(_))) {

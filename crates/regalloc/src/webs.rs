@@ -67,7 +67,10 @@ impl Webs {
                 let web = &mut self.webs[def.value.index()];
                 web.ty = wider(web.ty, function.type_of(source.value));
             }
-            if may_merge(def.value) && may_merge(source.value) {
+            if may_merge(def.value)
+                && may_merge(source.value)
+                && !live.lives[def.value.index()].stands_apart
+            {
                 // A copy on an edge may cost a jump too.
                 let weight =
                     if def.kind == Kind::CopiedDef { 1.5 * def.weight } else { def.weight };
