@@ -9,7 +9,7 @@ pub mod shape;
 
 use bisel_emit::RegSet;
 use bisel_ir::FramePointer;
-use bisel_machine::{Block, Flow, FrameKind, Function, Immediate, Inst, Op, Operand, Place, Stage};
+use bisel_machine::{Flow, FrameKind, Function, Immediate, Inst, Op, Operand, Place, Stage};
 use bisel_target::{Assignment, Frame, Linking};
 
 use crate::Stop;

@@ -4,14 +4,14 @@ use bisel_emit::{Code, Features};
 use bisel_ir as ir;
 use bisel_machine::{Flow, Function};
 use bisel_regalloc::{Allocator, LeastWeight};
-use bisel_simplify::{AFTER_LEGALIZING, Addressing, BEFORE_LEGALIZING, Environment, Simplifier};
+use bisel_simplify::{AFTER_LEGALIZING, BEFORE_LEGALIZING, Environment, Simplifier};
 use bisel_target::legalize::Legalizer;
 use bisel_target::{Backend, Linking, Refusal};
 
 use crate::calls::CallLowering;
 use crate::emit::Emitter;
 use crate::select::Selector;
-use crate::{Stop, extensions, frame, layout};
+use crate::{Stop, copies, extensions, frame, layout};
 
 type Run = fn(&mut Optimizer, &Linking) -> Result<(), Stop>;
 
@@ -27,7 +27,15 @@ const MACHINE_PASSES: &[(&str, Run)] = &[
         extensions::trim(&mut it.function);
         Ok(())
     }),
+    ("isolate-frame", |it, _| {
+        frame::isolate::run(&mut it.function, &mut it.flow);
+        Ok(())
+    }),
     ("regalloc", Optimizer::allocate),
+    ("trim-copies", |it, _| {
+        copies::trim(&mut it.function, &mut it.flow);
+        Ok(())
+    }),
     ("lower-frame", |it, linking| frame::lower(&mut it.function, &mut it.flow, linking)),
     ("lay-out", |it, _| {
         layout::run(&mut it.function, &mut it.flow, it.for_size);
@@ -112,7 +120,7 @@ impl Optimizer {
             is_legal: &|inst| self.legalizer.is_legal(inst),
             for_size: self.for_size,
             is_legalized,
-            addressing: Addressing::default(),
+            addressing: self.function.isa.addressing,
             log: None,
         };
         let passes = if is_legalized { AFTER_LEGALIZING } else { BEFORE_LEGALIZING };

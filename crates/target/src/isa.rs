@@ -9,8 +9,8 @@ use bisel_ir::{
 
 use crate::record::Dynamic;
 use crate::{
-    Arithmetic, Assignment, Branch, Callee, Description, FlagSet, Frame, Linking, Match, Moved,
-    Record, Tuning, VarArgs, Widening, copy_to_stack, load_constant, load_number,
+    Addressing, Arithmetic, Assignment, Branch, Callee, Description, FlagSet, Frame, Linking,
+    Match, Moved, Record, Tuning, VarArgs, Widening, copy_to_stack, load_constant, load_number,
 };
 
 type CopyToStack = fn(&mut Code, i32, Reg, u32, Option<[Reg; 2]>);
@@ -32,6 +32,7 @@ pub struct Isa {
     pub record_above: u32,
     pub record_below: u32,
     pub return_address_offset: i32,
+    pub addressing: Addressing,
     pub branches: &'static [Branch],
     pub short_jump: Option<&'static str>,
     pub loop_align_log2: u8,
@@ -104,6 +105,7 @@ impl Isa {
             record_above: T::RECORD_ABOVE,
             record_below: T::RECORD_BELOW,
             return_address_offset: T::RETURN_ADDRESS_OFFSET,
+            addressing: T::ADDRESSING,
             branches: T::BRANCHES,
             loop_align_log2: T::LOOP_ALIGN_LOG2,
             class_of: T::class_of,

@@ -5,6 +5,7 @@
 //! [`Match`] and [`Emit`], and thereby decides what running a rule means.
 
 mod abi;
+mod addressing;
 mod backend;
 mod by_value;
 pub mod c;
@@ -29,6 +30,7 @@ mod timing;
 mod tuning;
 
 pub use abi::{Assignment, Location, Registers, VectorPassing};
+pub use addressing::Addressing;
 pub use backend::{Backend, Refusal, Tier};
 pub use by_value::{MAX_UNROLLED_COPY, copy_to_stack};
 pub use description::{Action, ActionEntry, Description, Feature};

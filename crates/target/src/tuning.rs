@@ -3,7 +3,7 @@
 use bisel_emit::{Class, Code, Features, Form, Mem, Operand, Reg, RegSet};
 use bisel_ir::{Extension, Signature, Type};
 
-use crate::{Arithmetic, Assignment, Callee, FlagSet, Target};
+use crate::{Addressing, Arithmetic, Assignment, Callee, FlagSet, Target};
 
 /// A conditional branch instruction.
 #[derive(Clone, Copy, Debug)]
@@ -39,6 +39,7 @@ pub trait Tuning: Target + Sized {
     const TRANSFER: [Reg; Class::MAX_COUNT] = Self::SCRATCH;
     /// Where a call leaves the return address, unless it pushes it.
     const LINK: Option<Reg>;
+    const ADDRESSING: Addressing;
     const BRANCHES: &'static [Branch];
     /// An instruction that jumps to a label, is shorter than [`Target::jump`], and reaches less far.
     const SHORT_JUMP: Option<&'static str> = None;

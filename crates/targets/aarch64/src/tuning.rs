@@ -5,7 +5,8 @@ use bisel_emit::{
 };
 use bisel_ir::{Extension, Signature, Type};
 use bisel_target::{
-    Arithmetic, Assignment, Branch, Calculation, Callee, FlagSet, Moved, Target, Tuning, Widening,
+    Addressing, Arithmetic, Assignment, Branch, Calculation, Callee, FlagSet, Moved, Target,
+    Tuning, Widening,
 };
 
 use crate::Machine;
@@ -28,6 +29,16 @@ impl Tuning for Machine {
         ],
     ];
     const HALF_SAVED: RegSet = RegSet::span(V8, V15);
+    const ADDRESSING: Addressing = Addressing {
+        shifts: 0b1_1111,
+        shift_matches_size: true,
+        index_with_offset: false,
+        min_offset: -256,
+        max_offset: 4095,
+        registers: 26,
+        cheap_float_selects: true,
+        ..Addressing::RICH
+    };
     const LINK: Option<Reg> = Some(X30);
     const BRANCHES: &[Branch] = &[
         Branch { name: "bcc", opposite: None, short: None },

@@ -2,7 +2,7 @@
 
 use bisel_emit::{Code, Features, Form, Reg, RegSet};
 use bisel_ir::{Extension, Signature};
-use bisel_target::{Assignment, Branch, Callee, Target, Tuning, Widening};
+use bisel_target::{Addressing, Assignment, Branch, Callee, Target, Tuning, Widening};
 
 use crate::Machine;
 use crate::description::reg::*;
@@ -24,6 +24,18 @@ impl Tuning for Machine {
             FT9, FT10, FS0, FS1, FS2, FS3, FS4, FS5, FS6, FS7, FS8, FS9, FS10, FS11,
         ],
     ];
+    const ADDRESSING: Addressing = Addressing {
+        shifts: 0,
+        shift_matches_size: false,
+        index_with_offset: false,
+        min_offset: -2048,
+        max_offset: 2047,
+        registers: 25,
+        cheap_selects: false,
+        cheap_float_selects: false,
+        compares_words: false,
+        fast_unaligned: false,
+    };
     const LINK: Option<Reg> = Some(RA);
     const BRANCHES: &[Branch] = &[
         flipping("branch"),

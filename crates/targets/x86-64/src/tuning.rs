@@ -5,7 +5,8 @@ use bisel_emit::{
 };
 use bisel_ir::{Extension, Signature};
 use bisel_target::{
-    Arithmetic, Assignment, Branch, Calculation, Callee, FlagSet, Moved, Target, Tuning, Widening,
+    Addressing, Arithmetic, Assignment, Branch, Calculation, Callee, FlagSet, Moved, Target,
+    Tuning, Widening,
 };
 
 use crate::Machine;
@@ -23,6 +24,7 @@ impl Tuning for Machine {
     ];
     // An integer register is worth more than the rare move that takes the longer way.
     const TRANSFER: [Reg; 2] = [XMM15, XMM15];
+    const ADDRESSING: Addressing = Addressing::RICH;
     const LINK: Option<Reg> = None;
     const BRANCHES: &[Branch] = &[
         Branch { name: "jcc", opposite: None, short: Some("jcc_short") },
