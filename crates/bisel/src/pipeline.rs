@@ -131,7 +131,9 @@ impl Job<'_> {
     /// `share` is the weight that this worker can expect.
     fn work(&self, share: usize) -> Outcome {
         let mut worker = Worker::new(self.target.backend, self.options);
-        let (mut decoder, mut function) = (self.bodies.decoder(self.module), Function::default());
+        let optimizes = self.options.opt_level != crate::OptLevel::None;
+        let mut decoder = self.bodies.decoder(self.module).with_hints(optimizes);
+        let mut function = Function::default();
         let mut compiled = Compiled { batch: Batch::with_room_for(share), described: Vec::new() };
         let mut compile = |index: usize| {
             guard("reading", || decoder.decode(index, &mut function))
