@@ -56,6 +56,13 @@ errors! {
     native_constant_overflows_its_form: "native \"f\"(i32, const i32) -> i32 => add",
     native_needs_a_feature: "native \"f\"(a: i32) -> i32 => add(mul(a, a), a)",
     processor_like_an_unknown_one: "cpu \"new\" like \"old\" has fast",
+    base_rule_for_one_tier: "legal add.i32\ntier fast\nrule add.i32(a, b) => add(a, b)",
+    fast_rule_matches_a_value_twice: "legal add.i32\nrule add.i32(a, a) => add(a, a)",
+    repeat_of_another_type: "tier optimizing\nrule add.i32(a, bitcast.i32.f32(a)) => a",
+    fragment_of_another_tier: "tier optimizing\nfragment any(i32) -> gpr { a => a }\ntier both\nrule add.i32(a: any, b) => add(a, b)",
+    fragment_passes_a_value_to_itself: "tier optimizing\nfragment any(i32) -> gpr { a => a; a: any => a }",
+    timing_lacks_a_column: "core a like \"a\" issues 1 loads 2\ncore b like \"b\" issues 4 loads 4\ntiming add = 1 1/2",
+    timing_of_an_unknown_form: "core a like \"a\" issues 1 loads 2\ntiming add(gpr, fpr) = 1 1",
     unclosed_bracket: "legal add.i32\nrule add.i32(a, b => add(a, b)",
 }
 
@@ -69,6 +76,15 @@ fn a_cheaper_rule_is_tried_first_wherever_it_stands() {
         |outline: &str| rust.find(outline).unwrap_or_else(|| panic!("no {outline} in\n{rust}"));
     assert!(position("// add.i32(_, -8..7)") < position("// add.i32(-8..7, _)"));
     assert!(position("// add.i32(-8..7, _)") < position("// add.i32(_, _)"));
+}
+
+#[test]
+fn the_fast_selector_does_not_try_rules_of_the_optimizing_tier() {
+    let rules = "legal add.i32\nrule add.i32(a, b) => add(a, b)\n\
+        tier optimizing\nrule add.i32(a, k: s4) => add(a, k)";
+    let rust = translate(rules).unwrap();
+    let (select, rest) = rust.split_once("fn apply<").unwrap();
+    assert!(!select.contains("// add.i32(_, -8..7)") && rest.contains("// add.i32(_, -8..7)"));
 }
 
 #[test]
