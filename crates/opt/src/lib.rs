@@ -7,9 +7,11 @@ mod calls;
 mod copies;
 mod emit;
 mod extensions;
+mod flags;
 mod frame;
 mod layout;
 mod pipeline;
+mod schedule;
 mod select;
 
 use bisel_target::Refusal;

@@ -10,8 +10,9 @@ use bisel_target::{Backend, Linking, Refusal};
 
 use crate::calls::CallLowering;
 use crate::emit::Emitter;
+use crate::schedule::Scheduler;
 use crate::select::Selector;
-use crate::{Stop, copies, extensions, frame, layout};
+use crate::{Stop, copies, extensions, flags, frame, layout};
 
 type Run = fn(&mut Optimizer, &Linking) -> Result<(), Stop>;
 
@@ -25,6 +26,14 @@ const MACHINE_PASSES: &[(&str, Run)] = &[
     }),
     ("trim-extensions", |it, _| {
         extensions::trim(&mut it.function);
+        Ok(())
+    }),
+    ("reuse-flags", |it, _| {
+        flags::reuse_flags(&mut it.function);
+        Ok(())
+    }),
+    ("schedule", |it, _| {
+        it.scheduler.run(&mut it.function);
         Ok(())
     }),
     ("isolate-frame", |it, _| {
@@ -64,6 +73,7 @@ pub struct Optimizer {
     legalizer: Legalizer,
     selector: Selector,
     calls: CallLowering,
+    scheduler: Scheduler,
     allocator: Allocator,
     flow: Flow,
     emitter: Emitter,
@@ -79,6 +89,7 @@ impl Optimizer {
             legalizer: Legalizer::new(backend),
             selector: Selector::default(),
             calls: CallLowering::default(),
+            scheduler: Scheduler::default(),
             allocator: Allocator::default(),
             flow: Flow::default(),
             emitter: Emitter::new(backend, settings.listing),
@@ -96,13 +107,7 @@ impl Optimizer {
         if info.naked {
             return Err(Stop::Declined("it is `naked`"));
         }
-        self.for_size = self.settings.for_size || info.optimize_size;
-        self.function.generic.clone_from(function);
-        self.function.features = features;
-        self.legalizer.select(features);
-        self.simplify(false, linking);
-        self.legalizer.run_in_place(&mut self.function.generic, features)?;
-        self.simplify(true, linking);
+        self.prepare(function, features, linking)?;
         for (name, run) in MACHINE_PASSES {
             run(self, linking)?;
             if self.settings.verify || (cfg!(debug_assertions) && *name == "lay-out") {
@@ -112,6 +117,37 @@ impl Optimizer {
         }
         let code = self.emitter.run(&self.function, linking)?;
         Ok((&self.function.generic, code))
+    }
+
+    /// The function as selection sees it, with the rules that won and lost at each instruction.
+    pub fn explain(
+        &mut self,
+        function: &ir::Function,
+        features: Features,
+        linking: &Linking,
+    ) -> Result<String, Stop> {
+        self.prepare(function, features, linking)?;
+        self.selector.cover.explanation = Some(Default::default());
+        self.select(linking)?;
+        Ok(self.selector.cover.take_explanation(&self.function.generic, linking.module))
+    }
+
+    /// Runs all that comes before selection.
+    fn prepare(
+        &mut self,
+        function: &ir::Function,
+        features: Features,
+        linking: &Linking,
+    ) -> Result<(), Stop> {
+        self.for_size =
+            self.settings.for_size || linking.module.function_info(function.symbol).optimize_size;
+        self.function.generic.clone_from(function);
+        self.function.features = features;
+        self.legalizer.select(features);
+        self.simplify(false, linking);
+        self.legalizer.run_in_place(&mut self.function.generic, features)?;
+        self.simplify(true, linking);
+        Ok(())
     }
 
     fn simplify(&mut self, is_legalized: bool, linking: &Linking) {
@@ -134,6 +170,7 @@ impl Optimizer {
     fn select(&mut self, linking: &Linking) -> Result<(), Stop> {
         let function = &mut self.function;
         function.features = (function.isa.specialize)(&function.generic, function.features);
+        self.selector.cover.for_size = self.for_size;
         self.selector.run(function, linking)
     }
 

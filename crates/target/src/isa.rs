@@ -10,7 +10,7 @@ use bisel_ir::{
 use crate::record::Dynamic;
 use crate::{
     Addressing, Arithmetic, Assignment, Branch, Callee, Description, FlagSet, Frame, Linking,
-    Match, Moved, Record, Tuning, VarArgs, Widening, copy_to_stack, load_constant, load_number,
+    Moved, Record, Tuning, VarArgs, Widening, copy_to_stack, load_constant, load_number,
 };
 
 type CopyToStack = fn(&mut Code, i32, Reg, u32, Option<[Reg; 2]>);
@@ -47,7 +47,6 @@ pub struct Isa {
     pub arithmetic: fn(&Form, Option<i64>) -> Option<Arithmetic>,
     pub flags_read: fn(&Form, Option<i64>) -> FlagSet,
 
-    pub select: fn(&mut dyn Match, &Inst) -> bool,
     pub apply: fn(&mut dyn Record) -> Value,
     pub constant: fn(&mut dyn Record, &Inst) -> Value,
 
@@ -117,7 +116,6 @@ impl Isa {
             widening: T::widening,
             arithmetic: T::arithmetic,
             flags_read: T::flags_read,
-            select: |matcher, inst| T::select(&mut Dynamic(matcher), inst),
             apply: |recorder| T::apply(&mut Dynamic(recorder)),
             constant: |recorder, inst| T::constant(&mut Dynamic(recorder), inst),
             load_constant: load_constant::<T>,

@@ -6,7 +6,7 @@ use bisel_emit::{Class, Code, Features, Form, Label, Mem, Reg, RegSet};
 use bisel_ir::{Function, Inst, Symbol, Value};
 
 use crate::native::{Argument, Results};
-use crate::{Address, Context, Emit, Match};
+use crate::{Address, Context, Emit};
 
 /// What is left of [`Emit`] when no register is chosen; its methods mean the same.
 pub trait Record: Context {
@@ -34,28 +34,6 @@ impl<T: Context + ?Sized> Context for Dynamic<'_, T> {
 
     fn is_direct(&self, symbol: Symbol) -> bool {
         self.0.is_direct(symbol)
-    }
-}
-
-impl Match for Dynamic<'_, dyn Match + '_> {
-    fn fold(&self, value: Value, shared: bool) -> Option<Inst> {
-        self.0.fold(value, shared)
-    }
-
-    fn root(&self) -> Value {
-        self.0.root()
-    }
-
-    fn may_move_load(&self, load: Value) -> bool {
-        self.0.may_move_load(load)
-    }
-
-    fn push(&mut self, word: i64) {
-        self.0.push(word);
-    }
-
-    fn push_value(&mut self, value: Value) {
-        self.0.push_value(value);
     }
 }
 

@@ -10,7 +10,9 @@ use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
 use clap_complete::Shell;
 
-use crate::tools::{bisect::Bisect, extract::Extract, fuzz::Fuzz, reduce::Reduce};
+use crate::tools::{
+    bisect::Bisect, explain::Explain, extract::Extract, fuzz::Fuzz, reduce::Reduce,
+};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Kind {
@@ -214,6 +216,7 @@ fn with_commands() -> clap::Command {
     Arguments::command()
         .subcommand(Run::command())
         .subcommands(wrappers.map(wrapper))
+        .subcommand(Explain::command())
         .subcommands([Extract::command(), Reduce::command(), Bisect::command(), Fuzz::command()])
         .subcommand(
             clap::Command::new("completions").about("Print completions for a shell").arg(shell),

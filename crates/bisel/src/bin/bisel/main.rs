@@ -31,6 +31,7 @@ fn main() -> ExitCode {
         (_, Some("cargo")) => cargo::run(rest.split_off(1)),
         #[cfg(target_os = "linux")]
         (_, Some("run")) => arguments::subcommand(run::run).map_err(Into::into),
+        (_, Some("explain")) => arguments::subcommand(tools::explain::run).map_err(Into::into),
         (_, Some("extract")) => arguments::subcommand(tools::extract::run).map_err(Into::into),
         (_, Some("reduce")) => arguments::subcommand(tools::reduce::run).map_err(Into::into),
         (_, Some("bisect")) => arguments::subcommand(tools::bisect::run).map_err(Into::into),

@@ -1,6 +1,7 @@
 //! The commands that find and shrink faults, and what they share.
 
 pub mod bisect;
+pub mod explain;
 pub mod extract;
 pub mod fuzz;
 pub mod interpret;

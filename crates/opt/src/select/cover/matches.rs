@@ -1,0 +1,249 @@
+//! Finds the rules whose patterns and conditions fit a value, by interpreting their steps.
+//!
+//! A match says nothing about whether its instructions *may* be folded: that depends on the root.
+//! So those of a fragment are found once for each value, however many users it has.
+
+use std::ops::Range;
+
+use bisel_ir::{Function, Op, Shape, Value};
+use bisel_target::choices::{Choices, Circumstances, Key, MAX_STEPS, Step, Test};
+use bisel_target::{key, symbol_ref, symbol_to_word};
+use rustc_hash::FxHashMap;
+
+use super::Setting;
+use super::prices::{Price, Prices};
+
+const NO_GROUP: u32 = u32::MAX;
+
+#[derive(Clone, Copy)]
+pub struct Match {
+    pub variant: u16,
+    pub price: Price,
+    /// Where the values that its steps have matched start.
+    parts: u32,
+}
+
+/// One fragment's matches for one value.
+struct Group {
+    fragment: u8,
+    matches: Range<u32>,
+    /// Another for the same value.
+    next: u32,
+}
+
+#[derive(Default)]
+pub struct Matches {
+    /// The tables that the next two index.
+    choices: Option<&'static Choices>,
+    by_operation: FxHashMap<u64, [u16; 2]>,
+    /// By fragment: the variants that start with no operation.
+    open: Vec<[u16; 2]>,
+
+    matches: Vec<Match>,
+    parts: Vec<Value>,
+    groups: Vec<Group>,
+    /// By instruction, and then by constant.
+    latest_group: Vec<u32>,
+}
+
+/// A type has 24 bits.
+#[inline]
+fn pack(fragment: Option<u8>, (op, ty, source): Key) -> u64 {
+    let fragment = fragment.map_or(0, |it| u64::from(it) + 1);
+    (u64::from(ty) << 24 | u64::from(source)) << 16 | fragment << 8 | op as u64
+}
+
+/// What stands on a tape for the part that a step has matched.
+#[inline]
+pub fn word(function: &Function, test: Test, part: Value) -> i64 {
+    match test {
+        Test::Number(..) => function.def(part).bits(),
+        Test::Symbol => symbol_to_word(symbol_ref(function.def(part))),
+        Test::Immediate(_) => immediate(function, part).into(),
+        _ => part.0.into(),
+    }
+}
+
+/// Of a memory access, rules see only the ordering.
+#[inline]
+fn immediate(function: &Function, value: Value) -> u32 {
+    let inst = function.def(value);
+    match inst.op.shape() {
+        Shape::Load | Shape::Store | Shape::Update => inst.mem_flags().ordering() as u32,
+        _ => inst.immediate(),
+    }
+}
+
+/// Fills in `parts` after the first. An immediate's part is its instruction.
+#[inline]
+fn fits(function: &Function, steps: &[Step], parts: &mut [Value; MAX_STEPS]) -> bool {
+    // The look-up has tested the first step already, if that is an operation.
+    let first = usize::from(matches!(steps[0].test, Test::Node(_)));
+    for (index, step) in steps.iter().enumerate().skip(first) {
+        let parent = parts[usize::from(step.parent) % MAX_STEPS];
+        let is_operand = index > 0 && !matches!(step.test, Test::Immediate(_));
+        let part = if is_operand { function.def(parent).arg(step.operand.into()) } else { parent };
+        parts[index % MAX_STEPS] = part;
+        let passes = match step.test {
+            Test::Value | Test::Fragment(_) | Test::Immediate(None) => true,
+            Test::Number(low, high) => {
+                function.as_const(part).is_some_and(|it| (low..=high).contains(&it))
+            }
+            Test::Constant => function.as_const(part).is_some(),
+            Test::Symbol => function.def(part).op == Op::SymbolAddr,
+            Test::Node(wanted) => {
+                function.def(part).op == wanted.0 && key(function.def(part)) == wanted
+            }
+            Test::Immediate(Some(wanted)) => immediate(function, part) == wanted,
+            Test::Same(other) => is_same(function, part, parts[usize::from(other)]),
+        };
+        if !passes {
+            return false;
+        }
+    }
+    true
+}
+
+#[inline]
+fn is_same(function: &Function, a: Value, b: Value) -> bool {
+    a == b || (a.is_constant() && function.is_same(a, b))
+}
+
+impl Matches {
+    pub fn reset(&mut self, setting: &Setting) {
+        let Setting { function, choices, .. } = *setting;
+        if !self.choices.is_some_and(|known| std::ptr::eq(known, choices)) {
+            self.index(choices);
+        }
+        self.matches.clear();
+        self.parts.clear();
+        self.groups.clear();
+        self.latest_group.clear();
+        self.latest_group.resize(function.insts().len() + function.constants().len(), NO_GROUP);
+    }
+
+    fn index(&mut self, choices: &'static Choices) {
+        self.choices = Some(choices);
+        self.by_operation.clear();
+        self.open = vec![[0, 0]; 1 << u8::BITS];
+        for start in choices.starts {
+            match (start.fragment, start.operation) {
+                (fragment, Some(key)) => {
+                    _ = self.by_operation.insert(pack(fragment, key), start.variants)
+                }
+                (Some(fragment), None) => self.open[usize::from(fragment)] = start.variants,
+                (None, None) => unreachable!("a rule starts with an operation"),
+            }
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, index: u32) -> Match {
+        self.matches[index as usize]
+    }
+
+    /// What one of its steps has matched.
+    #[inline]
+    pub fn part(&self, found: Match, step: usize) -> Value {
+        self.parts[found.parts as usize + step]
+    }
+
+    pub fn of_root(&mut self, setting: &Setting, prices: &mut Prices, root: Value) -> Range<u32> {
+        let start = self.matches.len() as u32;
+        self.add_for_operation(setting, prices, None, root);
+        assert!(self.matches.len() as u32 > start, "every legal operation has a base rule");
+        start..self.matches.len() as u32
+    }
+
+    #[inline]
+    pub fn of_fragment(
+        &mut self,
+        setting: &Setting,
+        prices: &mut Prices,
+        fragment: u8,
+        value: Value,
+    ) -> Range<u32> {
+        let place =
+            value.index() + if value.is_constant() { setting.function.insts().len() } else { 0 };
+        let mut next = self.latest_group[place];
+        while let Some(group) = self.groups.get(next as usize) {
+            if group.fragment == fragment {
+                return group.matches.clone();
+            }
+            next = group.next;
+        }
+        let start = self.matches.len() as u32;
+        self.add_for_operation(setting, prices, Some(fragment), value);
+        self.add(setting, prices, self.open[usize::from(fragment)], value, 0);
+        let matches = start..self.matches.len() as u32;
+        let next = std::mem::replace(&mut self.latest_group[place], self.groups.len() as u32);
+        self.groups.push(Group { fragment, matches: matches.clone(), next });
+        matches
+    }
+
+    #[inline]
+    fn add_for_operation(
+        &mut self,
+        setting: &Setting,
+        prices: &mut Prices,
+        fragment: Option<u8>,
+        value: Value,
+    ) {
+        let (function, inst) = (setting.function, setting.function.def(value));
+        if let Some(&variants) = self.by_operation.get(&pack(fragment, key(inst))) {
+            let ops = inst
+                .args()
+                .zip([0, 8, 16])
+                .map(|(arg, shift)| (function.def(arg).op as u32) << shift);
+            self.add(setting, prices, variants, value, ops.sum());
+        }
+    }
+
+    /// `operands` has a byte for the operation of each of the value's operands.
+    fn add(
+        &mut self,
+        setting: &Setting,
+        prices: &mut Prices,
+        [first, end]: [u16; 2],
+        value: Value,
+        operands: u32,
+    ) {
+        let Setting { function, choices, features, .. } = *setting;
+        let mut parts = [value; MAX_STEPS];
+        for (number, variant) in (first..).zip(&choices.variants[first.into()..end.into()]) {
+            if operands & variant.mask != variant.operands || !features.has(variant.features) {
+                continue;
+            }
+            let (steps, rule) =
+                (choices.steps_of(variant), &choices.rules[usize::from(variant.rule)]);
+            if !fits(function, steps, &mut parts) {
+                continue;
+            }
+            let parts = &parts[..steps.len()];
+            if rule.has_condition {
+                let is_unused = !value.is_constant() && function.use_count(value) == 0;
+                let circumstances = Circumstances { features, linking: setting.linking, is_unused };
+                if !(choices.condition)(
+                    variant.rule,
+                    &captures(function, steps, parts),
+                    &circumstances,
+                ) {
+                    continue;
+                }
+            }
+            let price = prices.of_rule(setting, variant, parts);
+            self.matches.push(Match { variant: number, price, parts: self.parts.len() as u32 });
+            self.parts.extend_from_slice(parts);
+        }
+    }
+}
+
+fn captures(function: &Function, steps: &[Step], parts: &[Value]) -> [i64; MAX_STEPS] {
+    let mut words = [0; MAX_STEPS];
+    for (step, &part) in steps.iter().zip(parts) {
+        if let Some(capture) = step.capture {
+            words[usize::from(capture)] = word(function, step.test, part);
+        }
+    }
+    words
+}
