@@ -16,6 +16,7 @@ struct Details {
     message: String,
     function: Option<String>,
     excerpt: Option<Excerpt>,
+    notes: Vec<(&'static str, Excerpt)>,
     caller: Option<&'static Location<'static>>,
 }
 
@@ -38,6 +39,7 @@ impl Error {
             message: message.to_string(),
             function: None,
             excerpt: None,
+            notes: Vec::new(),
             caller: None,
         }))
     }
@@ -67,6 +69,16 @@ impl Error {
     pub(crate) fn at(mut self, input: &[u8], span: Option<Range<usize>>) -> Error {
         self.0.excerpt = span.map(|span| Excerpt::new(input, span));
         self
+    }
+
+    pub(crate) fn noting(mut self, what: &'static str, input: &[u8], span: Range<usize>) -> Error {
+        self.0.notes.push((what, Excerpt::new(input, span)));
+        self
+    }
+
+    /// Other places in textual input, each with what it has to do with the fault.
+    pub fn notes(&self) -> impl Iterator<Item = (&str, &Excerpt)> {
+        self.0.notes.iter().map(|(what, excerpt)| (*what, excerpt))
     }
 
     /// The function in which the fault is, if it is in one.

@@ -5,7 +5,8 @@ use bisel_opt::{Optimizer, Settings, Stop};
 use bisel_target::Linking;
 
 pub use crate::guard::{INTERNAL_ERROR, is_guarded};
-use crate::pipeline::from_reader;
+use crate::input::from_reader;
+pub use crate::passes::{Control, Point, Report};
 use crate::target::Target;
 pub use crate::target::{BACKENDS, backend_for};
 use crate::worker::{Compiled, Worker};
@@ -13,6 +14,24 @@ use crate::{Error, OptLevel, Options};
 
 pub fn read_program(input: &[u8]) -> Result<Program, Error> {
     bisel_llvm::read_program(input).map_err(|error| from_reader(error, input))
+}
+
+pub fn control(options: &Options) -> &Control {
+    &options.control
+}
+
+pub fn set_control(options: &mut Options, control: Control) -> Result<(), Error> {
+    control.check().map(|()| options.control = control)
+}
+
+/// Reads all of a module, which checks it.
+pub fn verify(input: &[u8]) -> Result<(), Error> {
+    if !bisel_text::is_text(input) {
+        return read_program(input).map(drop);
+    }
+    let mut options = Options::default();
+    options.control.run_passes.push(crate::passes::NO_PASS.into());
+    crate::compile(input, &options, &mut std::io::sink()).map(drop)
 }
 
 /// The functions that were left out, and why.

@@ -41,21 +41,25 @@
 //! Both use the fast tier, unless [`Options::opt_level`] asks for the optimising one.
 //!
 //! This crate, its C header and the `bisel` command are the stable interface. The `bisel-*` crates
-//! are internal.
+//! are internal, and the feature `unstable` adds a module of that name which any release may change.
 
 #![deny(missing_docs)]
 
 mod build;
 mod error;
 mod guard;
+mod input;
 #[doc(hidden)]
 pub mod internal;
 #[cfg(target_os = "linux")]
 mod jit;
 mod options;
+mod passes;
 mod pipeline;
 mod target;
 mod timings;
+#[cfg(feature = "unstable")]
+pub mod unstable;
 mod worker;
 mod write;
 

@@ -2,6 +2,8 @@
 
 use std::num::NonZeroUsize;
 
+use crate::passes::Control;
+
 /// What [`compile`](crate::compile) and [`Module::write`](crate::Module::write) write.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -82,4 +84,5 @@ pub struct Options {
     pub jobs: Option<NonZeroUsize>,
     /// Fills in the [`Timings`](crate::Timings), at a small cost.
     pub time_passes: bool,
+    pub(crate) control: Control,
 }

@@ -9,10 +9,13 @@ use std::thread;
 
 use bisel_emit::Batch;
 use bisel_ir::{Function, Module};
-use bisel_llvm::Bodies;
+use bisel_opt::Level;
 use bisel_target::{Linking, Refusal};
+use bisel_text::Writer;
 
 use crate::guard::guard;
+use crate::input::{self, Bodies, from_reader, from_text};
+use crate::passes::driver::Context;
 use crate::target::Target;
 use crate::timings::{Phase, Stopwatch};
 use crate::worker::{Compiled, Worker};
@@ -26,6 +29,9 @@ const STACK_SIZE: usize = 8 << 20;
 
 /// Compiles a module of LLVM IR, as bitcode or as text, and writes the result to `output`.
 ///
+/// The input may also be the MLIR text that the command's `-stop-after` writes, or machine operations
+/// that were written by hand. Those always go through the optimising tier.
+///
 /// Nothing is written unless the whole module has compiled.
 pub fn compile(input: &[u8], options: &Options, output: &mut dyn Write) -> Result<Timings, Error> {
     compile_adjusted(input, options, |_| (), output)
@@ -38,11 +44,14 @@ pub(crate) fn compile_adjusted(
     output: &mut dyn Write,
 ) -> Result<Timings, Error> {
     let mut watch = Stopwatch::start(options.time_passes);
-    let (mut module, bodies) = guard("reading the module", || bisel_llvm::read(input))
-        .map_err(Error::new)?
-        .map_err(|error| from_reader(error, input))?;
+    let (mut module, bodies, options) =
+        guard("reading the module", || input::read(input, options)).map_err(Error::new)??;
+    let (options, control) = (&*options, &options.control);
     adjust(&mut module);
     let target = Target::choose(&module, options)?;
+    if matches!(&bodies, Bodies::Text(bodies, _) if !bodies.suits(target.backend)) {
+        return Err(Error::new("the text is for another target"));
+    }
     let platform = target.backend.platform;
     let module_asm =
         guard("assembling", || assemble_module(&module, &target)).map_err(Error::new)??;
@@ -52,6 +61,8 @@ pub(crate) fn compile_adjusted(
     watch.lap(Phase::Tables);
     let mut timings = watch.timings;
 
+    let writer =
+        control.prints().then(|| Writer::new(&module, target.backend, control.in_generic_form));
     let (next, end) = (AtomicUsize::new(0), AtomicUsize::new(bodies.len()));
     let job = Job {
         input,
@@ -60,20 +71,26 @@ pub(crate) fn compile_adjusted(
         bodies: &bodies,
         target: &target,
         linking,
+        writer: writer.as_ref(),
         next,
         end,
     };
     let compiled = job.run(&mut timings)?;
+    if let Some(writer) = writer.filter(|_| control.stops()) {
+        let mut functions: Vec<_> = compiled.iter().flat_map(|it| &it.printed).collect();
+        functions.sort_by_key(|function| function.0);
+        let plan = control.plan()?;
+        let settings = input::settings(&module, &target, options, plan.last_pass(bodies.after()));
+        let text = writer.module(&settings, functions.into_iter().map(|function| &*function.1));
+        let written = output.write_all(text.as_bytes()).map(|()| timings);
+        return written.map_err(|error| Error::new(format!("cannot write the output: {error}")));
+    }
 
     let written = guard("writing the output", || {
         write(module, module_asm, compiled, &target, options, output)
     });
     timings.add(&written.map_err(Error::new)??);
     Ok(timings)
-}
-
-pub(crate) fn from_reader(error: bisel_llvm::Error, input: &[u8]) -> Error {
-    Error::new(error.message).in_function(error.function).at(input, error.span)
 }
 
 struct Job<'a> {
@@ -83,6 +100,7 @@ struct Job<'a> {
     bodies: &'a Bodies<'a>,
     target: &'a Target,
     linking: Linking<'a>,
+    writer: Option<&'a Writer<'a>>,
     /// The next function to take, and the first that need not be: past the last, or one that failed.
     next: AtomicUsize,
     end: AtomicUsize,
@@ -121,7 +139,10 @@ impl Job<'_> {
             outcome.as_ref().map_or_else(|(index, _)| *index, |_| usize::MAX)
         });
         let keep = |outcome: Outcome| {
-            let (batch, own) = outcome.map_err(|(_, error)| error)?;
+            let (batch, own) = outcome.map_err(|(index, error)| {
+                self.options.control.log.end_at(index);
+                error
+            })?;
             timings.add(&own);
             Ok(batch)
         };
@@ -132,16 +153,23 @@ impl Job<'_> {
     fn work(&self, share: usize) -> Outcome {
         let mut worker = Worker::new(self.target.backend, self.options);
         let optimizes = self.options.opt_level != crate::OptLevel::None;
-        let mut decoder = self.bodies.decoder(self.module).with_hints(optimizes);
-        let mut function = Function::default();
-        let mut compiled = Compiled { batch: Batch::with_room_for(share), described: Vec::new() };
+        let (mut decoder, mut function) = (None, Function::default());
+        let mut compiled = Compiled { batch: Batch::with_room_for(share), ..Compiled::default() };
         let mut compile = |index: usize| {
+            let bodies = match self.bodies {
+                Bodies::Llvm(bodies) => bodies,
+                Bodies::Text(bodies, _) => {
+                    return self.resume(bodies, index, &mut worker, &mut function, &mut compiled);
+                }
+            };
+            let decoder =
+                decoder.get_or_insert_with(|| bodies.decoder(self.module).with_hints(optimizes));
             guard("reading", || decoder.decode(index, &mut function))
                 .map_err(|fault| self.named(index, fault))?
                 .map_err(|error| from_reader(error, self.input))?;
             worker.watch.lap(Phase::Bodies);
             worker
-                .compile(index, &function, self.features(index)?, &self.linking, &mut compiled)
+                .compile_in(&self.context(index)?, &function, &mut compiled)
                 .map_err(|refusal| self.refused(index, refusal))
         };
         loop {
@@ -156,16 +184,76 @@ impl Job<'_> {
         }
     }
 
-    fn features(&self, index: usize) -> Result<bisel_emit::Features, Error> {
+    /// Reads a function of a text, and takes it on from where it stands. `function` is scratch space.
+    fn resume(
+        &self,
+        bodies: &bisel_text::Bodies,
+        index: usize,
+        worker: &mut Worker,
+        function: &mut Function,
+        out: &mut Compiled,
+    ) -> Result<(), Error> {
+        let (context, backend, driver) =
+            (self.context(index)?, self.target.backend, worker.driver());
+        let (is_machine, machine) = (bodies.is_machine(index), &mut driver.optimizer.function);
+        machine.features = context.features;
+        let read = guard("reading", || match is_machine {
+            true => bodies.machine(index, self.module, backend, machine).map(|()| Vec::new()),
+            false => bodies.generic(index, self.module, backend, function),
+        });
+        let spans = read.map_err(|fault| self.named(index, fault))?;
+        let spans = spans
+            .map_err(|error| from_text(error, self.input).in_function(Some(self.name(index))))?;
+        let given = if is_machine { Level::Machine(machine.stage) } else { Level::Generic };
+        let refused = |refusal| self.refused(index, refusal);
+        if let Some(reason) = bodies.declined(index) {
+            return worker.leave(&context, function, reason, given, out).map_err(refused);
+        }
+        let steps = driver
+            .plan
+            .range_for(given, self.bodies.after())
+            .map_err(|it| refused(Refusal::new(it)))?;
+        // With no step to take, a function may be at any level.
+        let level = if driver.plan.steps.is_empty() {
+            given
+        } else {
+            driver.plan.level_before(steps.start)
+        };
+        if !is_machine {
+            driver.load(function);
+        }
+        if !is_machine && !driver.plan.steps.is_empty() {
+            driver.check(steps.start, &context).map_err(|refusal| {
+                let span = refusal.at.map(|at| spans[at.index()].range());
+                self.named(index, refusal).at(self.input, span)
+            })?;
+        }
+        worker.watch.lap(Phase::Bodies);
+        match worker.optimize(&context, steps, level, out).map_err(refused)? {
+            Some(reason) => worker.leave(&context, function, reason, level, out).map_err(refused),
+            None => Ok(()),
+        }
+    }
+
+    fn context(&self, index: usize) -> Result<Context<'_>, Error> {
         let info = self.module.function_info(self.bodies.symbol(index));
-        self.target
-            .features(info.cpu)
-            .map_err(|error| self.refused(index, Refusal::new(error.to_string())))
+        let features = (self.target.features(info.cpu))
+            .map_err(|error| self.refused(index, Refusal::new(error.to_string())))?;
+        Ok(Context {
+            order: index,
+            features,
+            linking: &self.linking,
+            known: self.module,
+            writer: self.writer,
+        })
+    }
+
+    fn name(&self, index: usize) -> String {
+        self.module.display_name(self.bodies.symbol(index)).into_owned()
     }
 
     fn named(&self, index: usize, refusal: Refusal) -> Error {
-        let name = self.module.display_name(self.bodies.symbol(index)).into_owned();
-        Error::new(refusal.message).in_function(Some(name))
+        Error::new(refusal.message).in_function(Some(self.name(index)))
     }
 
     fn refused(&self, index: usize, refusal: Refusal) -> Error {

@@ -9,6 +9,7 @@ mod definitions;
 mod facts;
 mod flaw;
 mod frames;
+mod pins;
 mod shape;
 mod structure;
 
@@ -21,7 +22,8 @@ pub fn verify(function: &Function) -> Result<(), Flaw> {
     let mut flow = Flow::default();
     flow.compute(function);
     if function.stage < Stage::Allocated {
-        return definitions::check(function, &flow);
+        definitions::check(function, &flow)?;
+        return pins::check(function, &flow);
     }
     constraints::check(function)?;
     if function.stage >= Stage::Framed {

@@ -15,7 +15,7 @@ mod schedule;
 mod select;
 
 use bisel_target::Refusal;
-pub use pipeline::{Optimizer, Settings};
+pub use pipeline::{Level, Optimizer, Settings, level_before, pass_names};
 
 /// Why a function has not come through.
 #[derive(Clone, Debug)]

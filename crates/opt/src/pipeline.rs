@@ -1,10 +1,13 @@
-//! The passes in their order, and what runs them.
+//! The passes in their order. `run` runs them.
 
-use bisel_emit::{Code, Features};
-use bisel_ir as ir;
-use bisel_machine::{Flow, Function};
-use bisel_regalloc::{Allocator, LeastWeight};
-use bisel_simplify::{AFTER_LEGALIZING, BEFORE_LEGALIZING, Environment, Simplifier};
+mod run;
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use bisel_machine::{Flow, Function, Stage};
+use bisel_regalloc::{Allocator, Decision, LeastWeight, Policy};
+use bisel_simplify::{Environment, Pass, Simplifier};
 use bisel_target::legalize::Legalizer;
 use bisel_target::{Backend, Linking, Refusal};
 
@@ -13,6 +16,7 @@ use crate::emit::Emitter;
 use crate::schedule::Scheduler;
 use crate::select::Selector;
 use crate::{Stop, copies, extensions, flags, frame, layout};
+pub use run::{Level, level_before, pass_names};
 
 type Run = fn(&mut Optimizer, &Linking) -> Result<(), Stop>;
 
@@ -52,6 +56,15 @@ const MACHINE_PASSES: &[(&str, Run)] = &[
     }),
 ];
 
+/// The passes that take a function to its next stage.
+const STAGES: [(&str, Stage); 5] = [
+    ("select", Stage::Selected),
+    ("lower-calls", Stage::CallsLowered),
+    ("regalloc", Stage::Allocated),
+    ("lower-frame", Stage::Framed),
+    ("lay-out", Stage::LaidOut),
+];
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Settings {
     /// Whether size counts for more than speed, in every function.
@@ -68,7 +81,11 @@ pub struct Optimizer {
     /// For the function at hand.
     for_size: bool,
     /// Until it is selected, only its generic function counts.
-    function: Function,
+    pub function: Function,
+    pub policy: Arc<dyn Policy>,
+    /// Where the allocator adds its evictions, and where passes say what they decide.
+    pub decisions: Option<Vec<Decision>>,
+    pub notes: Option<RefCell<String>>,
     simplifier: Simplifier,
     legalizer: Legalizer,
     selector: Selector,
@@ -85,6 +102,9 @@ impl Optimizer {
             settings,
             for_size: settings.for_size,
             function: Function::new(backend.isa, backend.platform),
+            policy: Arc::new(LeastWeight),
+            decisions: None,
+            notes: None,
             simplifier: Simplifier::default(),
             legalizer: Legalizer::new(backend),
             selector: Selector::default(),
@@ -96,75 +116,21 @@ impl Optimizer {
         }
     }
 
-    /// Gives the code, and the generic function whose tables go with it.
-    pub fn compile(
+    fn simplify(
         &mut self,
-        function: &ir::Function,
-        features: Features,
+        passes: impl Iterator<Item = Pass>,
+        is_legalized: bool,
         linking: &Linking,
-    ) -> Result<(&ir::Function, &Code), Stop> {
-        let info = linking.module.function_info(function.symbol);
-        if info.naked {
-            return Err(Stop::Declined("it is `naked`"));
-        }
-        self.prepare(function, features, linking)?;
-        for (name, run) in MACHINE_PASSES {
-            run(self, linking)?;
-            if self.settings.verify || (cfg!(debug_assertions) && *name == "lay-out") {
-                let flawed = |flaw| Refusal::new(format!("internal error after `{name}`: {flaw}"));
-                bisel_machine::verify(&self.function).map_err(flawed)?;
-            }
-        }
-        let code = self.emitter.run(&self.function, linking)?;
-        Ok((&self.function.generic, code))
-    }
-
-    /// The function as selection sees it, with the rules that won and lost at each instruction.
-    pub fn explain(
-        &mut self,
-        function: &ir::Function,
-        features: Features,
-        linking: &Linking,
-    ) -> Result<String, Stop> {
-        self.prepare(function, features, linking)?;
-        self.selector.cover.explanation = Some(Default::default());
-        self.select(linking)?;
-        Ok(self.selector.cover.take_explanation(&self.function.generic, linking.module))
-    }
-
-    /// Runs all that comes before selection.
-    fn prepare(
-        &mut self,
-        function: &ir::Function,
-        features: Features,
-        linking: &Linking,
-    ) -> Result<(), Stop> {
-        self.for_size =
-            self.settings.for_size || linking.module.function_info(function.symbol).optimize_size;
-        self.function.generic.clone_from(function);
-        self.function.features = features;
-        self.legalizer.select(features);
-        self.simplify(false, linking);
-        self.legalizer.run_in_place(&mut self.function.generic, features)?;
-        self.simplify(true, linking);
-        Ok(())
-    }
-
-    fn simplify(&mut self, is_legalized: bool, linking: &Linking) {
+    ) {
         let environment = Environment {
             module: linking.module,
             is_legal: &|inst| self.legalizer.is_legal(inst),
             for_size: self.for_size,
             is_legalized,
             addressing: self.function.isa.addressing,
-            log: None,
+            log: self.notes.as_ref(),
         };
-        let passes = if is_legalized { AFTER_LEGALIZING } else { BEFORE_LEGALIZING };
-        self.simplifier.run_all(
-            passes.iter().map(|pass| pass.1),
-            &mut self.function.generic,
-            &environment,
-        );
+        self.simplifier.run_all(passes, &mut self.function.generic, &environment);
     }
 
     fn select(&mut self, linking: &Linking) -> Result<(), Stop> {
@@ -175,11 +141,11 @@ impl Optimizer {
     }
 
     fn allocate(&mut self, _: &Linking) -> Result<(), Stop> {
-        self.allocator.run(&mut self.function, &LeastWeight, None).map_err(|error| {
-            match self.function.generic.asms.is_empty() {
+        self.allocator.run(&mut self.function, &*self.policy, self.decisions.as_mut()).map_err(
+            |error| match self.function.generic.asms.is_empty() {
                 true => Refusal::new(error.to_string()).into(),
                 false => Stop::Declined("assembly needs more registers than are left"),
-            }
-        })
+            },
+        )
     }
 }

@@ -21,6 +21,7 @@ mod float;
 mod integer;
 mod limbs;
 mod native;
+mod objection;
 mod passing;
 mod promote;
 mod rewrite;

@@ -10,6 +10,7 @@
 mod immediates;
 mod names;
 mod operations;
+mod places;
 mod read;
 mod shape;
 mod values;
@@ -22,7 +23,7 @@ use bisel_mlir::{self as mlir, Opaque};
 use bisel_target::Description;
 
 use crate::field::{Align, Read, record, variants};
-pub use read::{Places, read};
+pub use read::read;
 pub use shape::Forms;
 pub use write::write;
 

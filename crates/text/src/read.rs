@@ -3,14 +3,13 @@
 use std::sync::OnceLock;
 
 use bisel_ir::{Module, Symbol, SymbolKind};
-use bisel_machine::Flaw;
 use bisel_mlir::{self as mlir, Attribute, Operation, Parser, Span, Token};
 use bisel_target::Backend;
 use rustc_hash::FxHashMap;
 
 use crate::field::Scope;
 use crate::function::{Source, normalize};
-use crate::machine::{Forms, Places};
+use crate::machine::Forms;
 use crate::module::{Declarations, TRIPLE, check_format, function_name};
 use crate::syntax::{FUNC, GENERIC, Syntax, is_function};
 use crate::{DECLINED, Settings, generic, machine};
@@ -183,9 +182,9 @@ impl Bodies<'_> {
         self.functions[index].1.dialect_and_name().0 != GENERIC
     }
 
-    /// Whether the `-O0` tier is to compile it.
-    pub fn is_declined(&self, index: usize) -> bool {
-        !self.is_machine(index) && self.functions[index].1.attributes.get(DECLINED).is_some()
+    /// Why the `-O0` tier is to compile it, if it is.
+    pub fn declined(&self, index: usize) -> Option<&str> {
+        self.functions[index].1.attributes.get(DECLINED)?.as_str()
     }
 
     /// Whether the text can be compiled for this target.
@@ -237,18 +236,6 @@ impl Bodies<'_> {
             &mut self.open(index, module, backend)?,
             self.forms.get_or_init(|| Forms::new(backend.platform)),
         );
-        match machine::read(source, backend.description, forms, into)? {
-            (places, Some(flaw)) => Err(locate(flaw, &places, self.span(index))),
-            (_, None) => Ok(()),
-        }
-    }
-}
-
-fn locate(flaw: Flaw, places: &Places, whole: Span) -> Error {
-    let related = flaw.related.iter().filter_map(|&(site, what)| Some((places.span(site)?, what)));
-    Error {
-        span: places.span(flaw.site).unwrap_or(whole),
-        related: related.collect(),
-        message: flaw.message,
+        machine::read(source, backend.description, forms, into)
     }
 }

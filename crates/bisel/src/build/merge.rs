@@ -14,7 +14,7 @@ use bisel_target::legalize::is_runtime_routine;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Linkage, Module};
-use crate::pipeline::from_reader;
+use crate::input::from_reader;
 use crate::target::Target;
 use crate::write::{ModuleAssembly, assemble_module};
 use crate::{Error, Options};

@@ -277,8 +277,10 @@ impl Module {
             self.weight += crew::OPTIMIZED_WEIGHT * crew::weight(function);
             self.outline.learn(&self.ir.symbols);
         }
-        // A listing needs the names, which the crew does not have.
-        if self.weight >= crew::WEIGHT_TO_START && shared.options.file_type == FileType::Object {
+        // A listing and a log need the names, which the crew does not have.
+        let needs_names = shared.options.file_type != FileType::Object
+            || shared.options.control.records_decisions;
+        if self.weight >= crew::WEIGHT_TO_START && !needs_names {
             let crew = self.crew.get_or_insert_with(|| Crew::new(&self.compiler));
             if crew.wants(function) {
                 crew.take(order, function, &self.ir, spares);

@@ -18,6 +18,8 @@ pub struct Flaw {
     pub site: Site,
     /// A whole sentence, which names the site and those that are related.
     pub message: String,
+    /// What the message says of the site, without naming any.
+    pub problem: String,
     /// For a stale read: the value's def, and what overwrote it.
     pub related: Vec<(Site, &'static str)>,
 }
@@ -54,7 +56,7 @@ impl Site {
 
     pub(super) fn flaw(self, function: &Function, problem: impl fmt::Display) -> Flaw {
         let message = format!("{} {problem}", self.describe(function));
-        Flaw { site: self, message, related: Vec::new() }
+        Flaw { site: self, message, problem: problem.to_string(), related: Vec::new() }
     }
 
     fn describe(self, function: &Function) -> String {

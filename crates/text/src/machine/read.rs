@@ -6,14 +6,14 @@
 use bisel_emit::{Reg, RegSet};
 use bisel_ir::{self as ir, Type};
 use bisel_machine::{
-    Block, Bound, Constraint, Edge, Flaw, Flow, Frame, Function, Inst, Op, Operand, Place, Role,
-    Site, SlotData, SlotKind, Stage, Value, estimate_frequencies, verify,
+    Block, Bound, Constraint, Edge, Flow, Frame, Function, Inst, Op, Operand, Place, Role,
+    SlotData, SlotKind, Stage, Value, estimate_frequencies, verify,
 };
 use bisel_mlir::{self as mlir, Operation, Result, Span};
 use bisel_target::Description;
-use rustc_hash::FxHashMap;
 
 use super::immediates::Item;
+use super::places::Places;
 use super::shape::{Fit, Forms, Shown, usual_constraint, usual_roles};
 use super::values::{Values, header};
 use super::{Home, operations, read_features};
@@ -25,24 +25,10 @@ use crate::syntax::{FUNC, MACHINE};
 
 const MAX_SLOT_BYTES: u64 = 1 << 40;
 
-/// Where in the text a function's blocks and instructions are, and what its values are called.
-#[derive(Default)]
-pub struct Places {
-    blocks: FxHashMap<Block, (Span, Vec<Span>)>,
-    pub names: FxHashMap<Value, String>,
-}
-
-impl Places {
-    pub fn span(&self, site: Site) -> Option<Span> {
-        let (block, insts) = self.blocks.get(&site.block)?;
-        Some(*site.index.and_then(|index| insts.get(index as usize)).unwrap_or(block))
-    }
-}
-
-struct Reader<'a> {
+struct Reader<'a, 'f> {
     source: &'a Source<'a>,
     forms: &'a Forms,
-    function: &'a mut Function,
+    function: &'f mut Function,
     values: Values<'a>,
     places: Places,
 }
@@ -53,7 +39,7 @@ pub fn read(
     description: &Description,
     forms: &Forms,
     function: &mut Function,
-) -> Result<(Places, Option<Flaw>)> {
+) -> std::result::Result<(), crate::Error> {
     let (span, stage) = (source.operation.span, source.peek("stage")?);
     function.clear();
     function.stage = stage.unwrap_or(Stage::Selected);
@@ -73,15 +59,14 @@ pub fn read(
     for (block, &number) in source.blocks.iter().zip(&source.numbers) {
         reader.block(block, Block(number), stage.is_none())?;
     }
-    let Reader { mut places, values, .. } = reader;
-    places.names.extend(values.names().map(|(value, name)| (value, name.into())));
-    let flaw = verify(function).err();
-    if flaw.is_none() && stage.is_none() {
+    let Reader { places, values, .. } = reader;
+    verify(function).map_err(|flaw| places.explain(flaw, values.names().collect(), span))?;
+    if stage.is_none() {
         let mut flow = Flow::default();
         flow.compute(function);
         estimate_frequencies(function, &flow);
     }
-    Ok((places, flaw))
+    Ok(())
 }
 
 /// Starts the generic function too. Gives the bindings.
@@ -133,7 +118,7 @@ fn read_tables(source: &Source, function: &mut Function) -> Result<Vec<Tie>> {
     Ok(ties)
 }
 
-impl Reader<'_> {
+impl Reader<'_, '_> {
     fn bind(&mut self, ties: Vec<Tie>) {
         for tie in ties {
             let name = tie.value.as_deref().unwrap_or_default();
@@ -190,7 +175,7 @@ impl Reader<'_> {
             self.function.block_mut(block).insts.push(inst);
             spans.push(operation.span);
         }
-        self.places.blocks.insert(block, (text.span, spans));
+        self.places.add_block(block, text, spans);
         Ok(())
     }
 

@@ -53,6 +53,7 @@ pub fn usual_constraint(op: Op, stage: Stage, home: Home) -> Constraint {
         op.call().is_some() || matches!(op, Op::Receive | Op::Return | Op::TlsAddress(_));
     match (op, home) {
         (Op::Copy(_) | Op::Jump, _) => Constraint::Any,
+        (Op::Constant(_) | Op::Address, _) if stage >= Stage::Allocated => Constraint::Any,
         (_, Home::Reg(reg)) if hands_over && stage >= Stage::CallsLowered => Constraint::Fixed(reg),
         _ => Constraint::Reg,
     }

@@ -10,8 +10,9 @@ use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
 use clap_complete::Shell;
 
+use crate::passes::Passes;
 use crate::tools::{
-    bisect::Bisect, explain::Explain, extract::Extract, fuzz::Fuzz, reduce::Reduce,
+    bisect::Bisect, explain::Explain, extract::Extract, fuzz::Fuzz, reduce::Reduce, verify::Verify,
 };
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -45,15 +46,15 @@ fn switch(arg: clap::Arg) -> clap::Arg {
 #[command(name = "bisel", version, args_override_self = true)]
 #[command(mut_args(switch))]
 pub struct Arguments {
-    /// Bitcode or text; `-` is standard input
+    /// Bitcode, LLVM text or MLIR text; `-` is standard input
     #[arg(default_value = "-")]
     input: PathBuf,
     /// The output; `-` is standard output [default: the input's name, ending in .o or .s]
     #[arg(short, long = "o", value_name = "FILE", allow_hyphen_values = true)]
     output: Option<PathBuf>,
-    /// The optimisation level: 0 for the fast tier; 1, 2, 3, s or z for the optimising one
-    #[arg(short = 'O', long = "O", value_name = "LEVEL", default_value = "0")]
-    level: OptLevel,
+    /// The optimisation level: 0 for the fast tier; 1, 2, 3, s or z for the optimising one [default: 0]
+    #[arg(short = 'O', long = "O", value_name = "LEVEL")]
+    level: Option<OptLevel>,
     /// What to write [default: asm if the output ends in .s, else obj]
     #[arg(long, value_name = "TYPE")]
     filetype: Option<Kind>,
@@ -87,6 +88,8 @@ pub struct Arguments {
     /// When optimising, check each function after every pass
     #[arg(long)]
     verify_machineinstrs: bool,
+    #[command(flatten)]
+    pub passes: Passes,
 }
 
 impl Arguments {
@@ -109,9 +112,14 @@ impl Arguments {
     /// `None` is standard output.
     pub fn output(&self) -> Option<PathBuf> {
         let Some(given) = &self.output else {
-            let (input, extension) =
-                (self.input()?, if self.file_type() == FileType::Object { "o" } else { "s" });
-            let is_ir = input.extension().is_some_and(|old| old == "ll" || old == "bc");
+            let (input, old) = (self.input()?, self.input()?.extension().unwrap_or_default());
+            let extension = match (self.passes.control().stops(), self.file_type()) {
+                (true, _) if old == "mlir" => "out.mlir",
+                (true, _) => "mlir",
+                (_, FileType::Object) => "o",
+                _ => "s",
+            };
+            let is_ir = old == "ll" || old == "bc" || old == "mlir";
             let mut name =
                 if is_ir { input.with_extension("") } else { input.into() }.into_os_string();
             name.extend([".".as_ref(), extension.as_ref()] as [&std::ffi::OsStr; 2]);
@@ -133,7 +141,17 @@ impl Arguments {
 
     pub fn options(&self) -> Result<Options, String> {
         let mut options = Options::default();
-        options.opt_level = self.level;
+        let control = self.passes.control();
+        options.opt_level = match (self.level, control.needs_passes() || control.records_decisions)
+        {
+            (Some(OptLevel::None), true) => {
+                return Err("error: `-O0` has no passes to stop at or to show".into());
+            }
+            (None, true) => OptLevel::Speed,
+            (level, _) => level.unwrap_or_default(),
+        };
+        bisel::internal::set_control(&mut options, control)
+            .map_err(|error| format!("error: {error}"))?;
         options.verify_machine_code = self.verify_machineinstrs;
         options.triple.clone_from(&self.mtriple);
         options.cpu = self.mcpu.clone().filter(|cpu| !cpu.is_empty());
@@ -214,7 +232,7 @@ fn with_commands() -> clap::Command {
         ("cargo", "Run cargo with Bisel as rustc's backend, in target/bisel"),
     ];
     Arguments::command()
-        .subcommand(Run::command())
+        .subcommands([Run::command(), Verify::command()])
         .subcommands(wrappers.map(wrapper))
         .subcommand(Explain::command())
         .subcommands([Extract::command(), Reduce::command(), Bisect::command(), Fuzz::command()])

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 
 use crate::arguments::{Arguments, help_or_error};
 use crate::files::{Input, Output};
+use crate::passes::write_decisions;
 
 pub fn run() -> Result<(), String> {
     match Arguments::from_environment() {
@@ -40,7 +41,14 @@ pub fn describe(name: &str, error: &bisel::Error) -> String {
     let place = take_panic_place();
     match error.excerpt() {
         Some(excerpt) => {
-            format!("{name}:{}:{}: error: {error}{place}\n{excerpt}", excerpt.line, excerpt.column)
+            let note = |(what, at): (&str, &bisel::Excerpt)| {
+                format!("\n{name}:{}:{}: note: {what}\n{at}", at.line, at.column)
+            };
+            let notes: String = error.notes().map(note).collect();
+            format!(
+                "{name}:{}:{}: error: {error}{place}\n{excerpt}{notes}",
+                excerpt.line, excerpt.column
+            )
         }
         None => format!("{name}: error: {error}{place}"),
     }
@@ -57,11 +65,24 @@ fn compile(arguments: &Arguments) -> Result<(), String> {
             output_path.as_ref().map_or("<stdout>".into(), |path| path.display().to_string());
         format!("{name}: error: cannot write it: {error}")
     };
-    let is_binary = options.file_type == bisel::FileType::Object;
+    let control = bisel::internal::control(&options);
+    let is_binary = options.file_type == bisel::FileType::Object && !control.stops();
     let mut output =
         Output::create(output_path.as_deref(), input_path, is_binary).map_err(cannot_write)?;
-    let timings = bisel::compile(&input, &options, output.writer())
-        .map_err(|error| describe(&name, &error))?;
+    let (outcome, reports) =
+        (bisel::compile(&input, &options, output.writer()), control.log.take());
+    // What the passes have printed is of most use when one of them has failed.
+    let printed = reports.iter().try_for_each(|it| io::stderr().write_all(it.text.as_bytes()));
+    let timings = outcome.map_err(|error| describe(&name, &error))?;
+    printed.map_err(|error| format!("error: {error}"))?;
+    if let Some(path) = arguments.passes.decision_log() {
+        let written =
+            Output::create(Some(path).filter(|it| it.as_os_str() != "-"), input_path, false)
+                .and_then(|mut log| {
+                    write_decisions(&reports, log.writer()).and_then(|()| log.commit())
+                });
+        written.map_err(|error| format!("{}: error: cannot write it: {error}", path.display()))?;
+    }
     output.commit().map_err(cannot_write)?;
     if options.time_passes {
         write!(io::stderr(), "{timings}").map_err(|error| format!("error: {error}"))?;

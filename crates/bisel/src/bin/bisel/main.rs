@@ -7,6 +7,7 @@ mod cargo;
 mod cc;
 mod files;
 mod llc;
+mod passes;
 mod response;
 #[cfg(target_os = "linux")]
 mod run;
@@ -35,6 +36,7 @@ fn main() -> ExitCode {
         (_, Some("extract")) => arguments::subcommand(tools::extract::run).map_err(Into::into),
         (_, Some("reduce")) => arguments::subcommand(tools::reduce::run).map_err(Into::into),
         (_, Some("bisect")) => arguments::subcommand(tools::bisect::run).map_err(Into::into),
+        (_, Some("verify")) => arguments::subcommand(tools::verify::run).map_err(Into::into),
         (_, Some("fuzz")) => arguments::subcommand(tools::fuzz::run).map_err(Into::into),
         (_, Some("completions")) => arguments::print_completions().map_err(Into::into),
         _ => llc::run().map_err(Into::into),

@@ -7,6 +7,7 @@ pub mod fuzz;
 pub mod interpret;
 pub mod reduce;
 mod script;
+pub mod verify;
 
 use std::path::Path;
 
