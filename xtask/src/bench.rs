@@ -39,8 +39,8 @@ pub const PROGRAMS: [Program; 2] = [
         ],
     },
 ];
-const TARGETS: [&str; 3] = ["x86_64", "aarch64", "riscv64"];
-const LLC: &str = "llc-22";
+pub const TARGETS: [&str; 3] = ["x86_64", "aarch64", "riscv64"];
+pub const LLC: &str = "llc-22";
 
 pub fn scratch(name: &str) -> PathBuf {
     root().join("target/bench").join(name)
@@ -88,7 +88,7 @@ impl Program {
     }
 
     /// The whole program and its driver, as one module from `clang` with the flags in `level`.
-    fn bitcode(&self, target: &str, level: &str) -> Result<PathBuf> {
+    pub fn bitcode(&self, target: &str, level: &str) -> Result<PathBuf> {
         let folder = self.sources()?;
         cached(&format!("{}-{target}{level}.bc", self.name), |module| {
             let mut sources = self.files()?;
@@ -111,15 +111,32 @@ impl Program {
 }
 
 /// Compiles `input` to `output` on the first `cores` cores.
-fn compile(compiler: &Path, input: &Path, output: &str, cores: usize) -> Command {
+pub fn compile(compiler: &Path, level: &str, input: &Path, output: &str, cores: usize) -> Command {
     let mut command = Command::new("taskset");
     command.args(["-c", &format!("0-{}", cores - 1)]).arg(compiler).args([
-        "-O0",
+        level,
         "-relocation-model=pic",
         "-filetype=obj",
     ]);
     command.arg(input).arg("-o").arg(scratch(output));
     command
+}
+
+/// Links the two objects that were compiled last, and times the programs.
+pub fn run_both(program: &Program) -> Result<Rounds<2>> {
+    let build = |index: usize| Command::new(scratch(&index.to_string()));
+    for index in 0..2 {
+        execute(
+            Command::new("gcc")
+                .arg(scratch(&format!("{index}.o")))
+                .args(["-lm", "-o"])
+                .arg(build(index).get_program()),
+        )?;
+    }
+    if build(0).output()? != build(1).output()? {
+        return Err(format!("the two builds of {} print different things", program.name).into());
+    }
+    Rounds::run(9, [0, 1].map(build))
 }
 
 pub fn print_includes() -> Result<()> {
@@ -131,7 +148,7 @@ pub fn print_includes() -> Result<()> {
 pub fn run() -> Result<()> {
     let compilers = [build_release()?, LLC.into()];
     let rivals = |input: &Path| {
-        [0, 1].map(|index| compile(&compilers[index], input, &format!("{index}.o"), 1))
+        [0, 1].map(|index| compile(&compilers[index], "-O0", input, &format!("{index}.o"), 1))
     };
 
     println!(
@@ -141,7 +158,7 @@ pub fn run() -> Result<()> {
         let rounds = Rounds::run(5, rivals(input))?;
         let speed = rounds.median(|[ours, theirs]| theirs.cpu / ours.cpu);
         let memory = rounds.median(|[ours, theirs]| ours.megabytes / theirs.megabytes);
-        let by_cores = [1, 2].map(|cores| compile(&compilers[0], input, "0.o", cores));
+        let by_cores = [1, 2].map(|cores| compile(&compilers[0], "-O0", input, "0.o", cores));
         let gain = Rounds::run(25, by_cores)?.median(|[one, two]| one.wall / two.wall);
         println!(
             "| {name} | {target} | {:.1} ms | {:.0} ms | {speed:.1}× | {memory:.2} | {gain:.2}× |",
@@ -178,19 +195,7 @@ pub fn run() -> Result<()> {
     for (program, level) in PROGRAMS.iter().flat_map(|program| [(program, "-O0"), (program, "-O2")])
     {
         Rounds::run(1, rivals(&program.bitcode("x86_64", level)?))?;
-        let build = |index: usize| Command::new(scratch(&index.to_string()));
-        for index in 0..2 {
-            execute(
-                Command::new("gcc")
-                    .arg(scratch(&format!("{index}.o")))
-                    .args(["-lm", "-o"])
-                    .arg(build(index).get_program()),
-            )?;
-        }
-        if build(0).output()? != build(1).output()? {
-            return Err(format!("the two builds of {} print different things", program.name).into());
-        }
-        let rounds = Rounds::run(9, [0, 1].map(build))?;
+        let rounds = run_both(program)?;
         println!(
             "| {} `{level}` bitcode | {:.2} s | {:.2} s | {:.2} |",
             program.name,

@@ -5,6 +5,7 @@ mod builds;
 mod dist;
 mod fuzz;
 mod measure;
+mod optimizer;
 mod tools;
 
 use std::path::Path;
@@ -16,6 +17,7 @@ const USAGE: &str = "usage: cargo xtask test [ARGS]   install the tools that the
        cargo xtask check-rules   run every target's rules and expansions against the interpreter
        cargo xtask fuzz READER SECONDS   run libFuzzer on text, bitcode, assembly, description or object
        cargo xtask bench         measure Bisel beside llc, and print the tables of docs/performance.md
+       cargo xtask optimizer     the same for the -O2 tier
        cargo xtask builds        measure whole builds beside clang and cargo, for the same page
        cargo xtask embedding     measure the builder and the JIT beside Cranelift and LLVM, likewise
        cargo xtask dist          build a release archive in target/dist
@@ -35,6 +37,7 @@ fn main() -> ExitCode {
             tools::install().and_then(|()| fuzz::run(reader, seconds))
         }
         Some((task, [])) if task == "bench" => tools::install().and_then(|()| bench::run()),
+        Some((task, [])) if task == "optimizer" => tools::install().and_then(|()| optimizer::run()),
         Some((task, [])) if task == "builds" => tools::install().and_then(|()| builds::run()),
         Some((task, [])) if task == "embedding" => tools::install().and_then(|()| {
             let project = [

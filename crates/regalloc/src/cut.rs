@@ -38,11 +38,13 @@ impl Cut {
         self.arcs.clear();
     }
 
+    #[inline]
     pub fn add_gain(&mut self, node: u32, gain: f32) {
         self.nodes[node as usize].gain += gain;
     }
 
     /// The first cost is paid if only `a` is on, the second if only `b` is.
+    #[inline]
     pub fn link(&mut self, a: u32, b: u32, costs: [f32; 2]) {
         for (from, to, room) in [(a, b, costs[0]), (b, a, costs[1])] {
             let next =
@@ -63,10 +65,7 @@ impl Cut {
             let trifle = self.nodes[source].gain * 1e-3;
             while self.nodes[source].gain > trifle.max(0.0) {
                 search += 1;
-                let sink = self.find_sink(source as u32, search);
-                *budget = budget.checked_sub(self.queue.len())?;
-                if let Some(sink) = sink {
-                    self.push(source, sink as usize);
+                if self.drain(source as u32, search, budget)? {
                     continue;
                 }
                 for &node in &self.queue {
@@ -78,30 +77,37 @@ impl Cut {
         Some(total)
     }
 
-    fn find_sink(&mut self, source: u32, search: u32) -> Option<u32> {
+    /// Sends the source's gain to the nearest nodes that lose; false if it reaches none.
+    fn drain(&mut self, source: u32, search: u32, budget: &mut usize) -> Option<bool> {
         self.queue.clear();
         self.queue.push(source);
         self.nodes[source as usize].search = search;
-        let mut done = 0;
-        while let Some(&from) = self.queue.get(done) {
+        let (mut done, mut has_moved) = (0, false);
+        while let Some(&from) =
+            self.queue.get(done).filter(|_| self.nodes[source as usize].gain > 0.0)
+        {
             let mut index = self.nodes[from as usize].first_arc;
-            while let Some(arc) = self.arcs.get(index as usize) {
+            while let Some(&arc) = self.arcs.get(index as usize) {
                 let node = &mut self.nodes[arc.to as usize];
                 if arc.room > 0.0 && node.search != search && !node.is_on {
                     (node.search, node.via) = (search, index);
-                    self.queue.push(arc.to);
-                    if node.gain < 0.0 {
-                        return Some(arc.to);
+                    let loses = node.gain < 0.0;
+                    has_moved |= loses;
+                    // Beyond a path that is full, there is nothing to look for.
+                    if !loses || self.push(source as usize, arc.to as usize, budget) {
+                        self.queue.push(arc.to);
                     }
                 }
                 index = arc.next;
             }
             done += 1;
         }
-        None
+        *budget = budget.checked_sub(self.queue.len())?;
+        Some(has_moved)
     }
 
-    fn push(&mut self, source: usize, sink: usize) {
+    /// Gives whether the sink has lost all that it can.
+    fn push(&mut self, source: usize, sink: usize, budget: &mut usize) -> bool {
         let mut amount = self.nodes[source].gain.min(-self.nodes[sink].gain);
         for is_pushing in [false, true] {
             let mut node = sink;
@@ -112,12 +118,17 @@ impl Cut {
                     self.arcs[arc ^ 1].room += amount;
                 } else {
                     amount = amount.min(self.arcs[arc].room);
+                    *budget = budget.saturating_sub(1);
+                    if amount <= 0.0 {
+                        return false;
+                    }
                 }
                 node = self.arcs[arc ^ 1].to as usize;
             }
         }
         self.nodes[source].gain -= amount;
         self.nodes[sink].gain += amount;
+        self.nodes[sink].gain >= 0.0
     }
 }
 

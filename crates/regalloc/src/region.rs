@@ -20,7 +20,7 @@ const MAX_DEPTH: u8 = 5;
 const BUDGET: (usize, usize) = (500_000, 150);
 /// A piece in more blocks than this tries only the few registers that promise most.
 const LARGE: usize = 32;
-const FEW: usize = 3;
+const FEW: usize = 2;
 /// A block is hot if it runs at least this share as often as the hottest with a use.
 const HOT: f32 = 0.125;
 /// A free register is good enough if it gains this share of what the hot part could.
@@ -45,6 +45,7 @@ struct Span {
 }
 
 impl Span {
+    #[inline]
     fn has_uses(&self) -> bool {
         self.uses.0 < self.uses.1
     }
@@ -107,46 +108,49 @@ impl Splitter {
             true => 1.0,
             false => prices.leaving,
         };
-        let [entry, exit] = span.near_ends.map(|taken| aim.is_blocked(taken));
-        [if entry { -prices.leaving } else { 1.0 }, if exit { -1.0 } else { leaving }]
-            .map(|it| it * span.extent.frequency)
+        let entry = if aim.is_blocked(span.near_ends[0]) { -prices.leaving } else { 1.0 };
+        let exit = if aim.is_blocked(span.near_ends[1]) { -1.0 } else { leaving };
+        [entry * span.extent.frequency, exit * span.extent.frequency]
     }
 
-    /// No region for the register gains more than this.
-    fn promise(&self, reg: Reg, prices: Prices) -> f32 {
-        let gain = |span: &Span| {
-            let ends =
-                Splitter::gains(span, Aim::Register(reg), prices).into_iter().zip(span.nodes);
-            ends.filter(|end| end.1 != NONE).map(|end| end.0.max(0.0)).sum::<f32>()
-        };
-        self.spans.iter().filter(|span| span.has_uses()).map(gain).sum()
+    /// For each register: what no region for it gains more than, and how often the blocks run in
+    /// which it is taken.
+    fn prospects(&self, allowed: RegSet, prices: Prices) -> [(f32, f32); Reg::COUNT] {
+        let (mut prospects, mut best) = ([(0.0, 0.0); Reg::COUNT], 0.0);
+        for span in &self.spans {
+            for reg in (span.anywhere & allowed).iter().filter(|_| self.spans.len() > LARGE) {
+                prospects[reg.index()].1 += span.extent.frequency;
+            }
+            for end in (0..2).filter(|&end| span.has_uses() && span.nodes[end] != NONE) {
+                let gain = Splitter::gains(span, Aim::Hot(0.0), prices)[end].max(0.0);
+                best += gain;
+                (span.near_ends[end] & allowed)
+                    .iter()
+                    .for_each(|reg| prospects[reg.index()].0 -= gain);
+            }
+        }
+        allowed.iter().for_each(|reg| prospects[reg.index()].0 += best);
+        prospects
     }
 
     fn solve(&mut self, aim: Aim, prices: Prices) -> f32 {
         self.cut.reset(self.bundles.len());
         for span in &self.spans {
-            let frequency = span.extent.frequency;
+            let (frequency, [entry, exit]) = (span.extent.frequency, span.nodes);
             // Code in a block that would be empty costs a jump too.
             let is_stub = span.extent.first_gap() == span.extent.last_gap();
-            let border =
-                [prices.leaving, 1.0].map(|it| it * frequency * if is_stub { 1.25 } else { 1.0 });
-            let mut gains = [0.0; 2];
-            if span.has_uses() {
-                gains = Splitter::gains(span, aim, prices);
-            } else if aim.is_blocked(span.anywhere)
-                || matches!(aim, Aim::Hot(least) if frequency < least)
-            {
-                gains = border.map(|cost| -cost);
-            } else if let [entry, exit] = span.nodes
-                && entry != NONE
-                && exit != NONE
-            {
-                if entry != exit {
-                    self.cut.link(entry, exit, border);
-                }
+            let cost = if is_stub { 1.25 * frequency } else { frequency };
+            let is_cold = matches!(aim, Aim::Hot(least) if frequency < least);
+            let gains = if span.has_uses() {
+                Splitter::gains(span, aim, prices)
+            } else if aim.is_blocked(span.anywhere) || is_cold || entry == NONE || exit == NONE {
+                [-prices.leaving * cost, -cost]
             } else {
-                gains = border.map(|cost| -cost);
-            }
+                if entry != exit {
+                    self.cut.link(entry, exit, [prices.leaving * cost, cost]);
+                }
+                continue;
+            };
             for end in (0..2).filter(|&end| span.nodes[end] != NONE) {
                 let is_barred = aim.is_blocked(span.at_ends[end]);
                 self.cut.add_gain(
@@ -194,21 +198,16 @@ impl Assigner<'_> {
             0.7
         };
         let prices = Prices { leaving, is_repeatable };
-        let mut registers: SmallVec<[(Reg, f32); 32]> =
-            self.in_order(allowed).map(|reg| (reg, splitter.promise(reg, prices))).collect();
-        let disturbance = |reg: Reg| {
-            let blocked = splitter.spans.iter().filter(|span| span.anywhere.contains(reg));
-            blocked.map(|span| span.extent.frequency).sum::<f32>()
-        };
+        let prospects = splitter.prospects(allowed, prices);
+        let mut registers: SmallVec<[Reg; 32]> = self.in_order(allowed).collect();
+        let merit = |reg: &Reg| prospects[reg.index()].0 - prospects[reg.index()].1;
+        registers.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
         if splitter.spans.len() > LARGE {
-            let mut ranked: SmallVec<[_; 32]> =
-                registers.iter().map(|&it| (it, it.1 - disturbance(it.0))).collect();
-            ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-            registers = ranked.iter().take(FEW).map(|it| it.0).collect();
+            registers.truncate(FEW);
         }
         let mut best = (None, 0.0);
-        for (reg, promise) in registers {
-            if promise > best.1 * 1.01 {
+        for reg in registers {
+            if prospects[reg.index()].0 > best.1 * 1.01 {
                 let gain = splitter.solve(Aim::Register(reg), prices);
                 if gain > best.1 * 1.01 {
                     best = (Some(Aim::Register(reg)), gain);
