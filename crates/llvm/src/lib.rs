@@ -137,8 +137,8 @@ pub struct Decoder<'s> {
 }
 
 impl Decoder<'_> {
-    /// Also reads what only an optimising tier has a use for: the weights of branches, and that an
-    /// `or` is an addition.
+    /// Also reads what only an optimising tier has a use for: the weights of branches, and the
+    /// flags `disjoint` and `exact`.
     pub fn with_hints(mut self, reads_hints: bool) -> Self {
         self.scratch.reads_hints = reads_hints;
         self

@@ -13,6 +13,7 @@ mod convert;
 mod divide;
 mod evaluate;
 mod memory;
+mod narrow;
 mod table;
 
 use bisel_ir::{Block, Domain, Inst, IntPredicate, Op, Shape, Type, Value};

@@ -56,7 +56,7 @@ pub fn run(
         let mut sinker = Sinker { graph, flow, loops, buffers };
         flow.order.iter().rev().for_each(|&block| sinker.empty(block));
     }
-    buffers.increments.place(graph, env);
+    buffers.increments.place(graph, flow, loops, env);
 }
 
 struct Sinker<'a> {

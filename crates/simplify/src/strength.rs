@@ -185,7 +185,7 @@ impl Reducer<'_> {
         let (addressing, sum) = (&self.env.addressing, self.graph.inst(sum));
         let is_plain = |value: Value| {
             let counter = self.graph.with_number(value, Op::Add).map_or(value, |it| it.0);
-            self.graph.op(counter) == Op::Param
+            self.graph.op(counter) == Op::Param && !self.is_invariant(counter)
         };
         let is_index = |value: Value| {
             let (index, shift) = self.graph.with_number(value, Op::Shl).unwrap_or((value, 0));

@@ -1,4 +1,4 @@
-//! What only an optimising tier has a use for: the weights of branches, and `disjoint`.
+//! What only an optimising tier has a use for: the weights of branches, `disjoint` and `exact`.
 
 use bisel_ir::{IntPredicate, Op, Type, Value};
 
@@ -27,11 +27,25 @@ impl Lower<'_> {
         self.builder.weigh(terminator, weights);
     }
 
-    /// With a constant, it becomes an addition, which an address can absorb.
-    pub fn disjoint_or(&mut self, a: Val, b: Val) -> Res<Val> {
-        let is_number =
-            self.ir(b.ty).is_int() && self.builder.function().as_const(b.value).is_some();
-        self.binary(if self.scratch.reads_hints && is_number { Op::Add } else { Op::Or }, a, b)
+    /// An `or` that is `disjoint`, or a division that is `exact`. With a constant, the first is an
+    /// addition, which an address can absorb, and the second a multiplication by the inverse.
+    pub fn flagged_binary(&mut self, op: Op, a: Val, b: Val) -> Res<Val> {
+        let ty = self.ir(b.ty);
+        let is_known = self.scratch.reads_hints && ty.is_int() && a.ty == b.ty;
+        match (op, is_known.then(|| self.builder.function().as_const(b.value)).flatten()) {
+            (Op::Or, Some(_)) => self.binary(Op::Add, a, b),
+            (Op::SDiv | Op::UDiv, Some(divisor @ 2..)) => {
+                let (twos, odd) = (divisor.trailing_zeros(), divisor >> divisor.trailing_zeros());
+                // Each of Newton's steps doubles the number of bits that are right, from three.
+                let improve = |it: i64, _| it.wrapping_mul(2i64.wrapping_sub(odd.wrapping_mul(it)));
+                let [count, inverse] = [twos.into(), (0..5).fold(odd, improve)]
+                    .map(|number| Val { value: self.builder.int(ty, number), ..b });
+                let shifted =
+                    self.binary(if op == Op::SDiv { Op::AShr } else { Op::LShr }, a, count)?;
+                self.binary(Op::Mul, shifted, inverse)
+            }
+            _ => self.binary(op, a, b),
+        }
     }
 
     pub(super) fn note_expectation(&mut self, args: &[Val]) {

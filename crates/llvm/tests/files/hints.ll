@@ -24,7 +24,8 @@ e:
 
 define i64 @shared(i1 %c, i64 %x, i64 %y) cold minsize "frame-pointer"="non-leaf" {
   %sum = or disjoint i64 %x, 1
-  %both = or disjoint i64 %sum, %y
+  %count = sdiv exact i64 %y, 24
+  %both = or disjoint i64 %sum, %count
   br i1 %c, label %a, label %b, !prof !0
 a:
   ret i64 %both

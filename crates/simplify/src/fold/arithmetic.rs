@@ -145,6 +145,10 @@ impl Folder<'_> {
             return Some(self.like(a, 0));
         } else if let Some(simpler) = self.demand(a, seen) {
             return Some(self.binary(op, simpler, b));
+        } else if op == Op::Shl
+            && let Some(field) = self.shift_field(a, count)
+        {
+            return Some(field);
         }
         let inner_op = self.graph.op(a);
         if !matches!(inner_op, Op::Shl | Op::LShr | Op::AShr | Op::Mul) {
@@ -186,6 +190,7 @@ impl Folder<'_> {
                 let count = self.demand(b, u64::from(ty.bits() - 1))?;
                 self.binary(inst.op, a, count)
             }
+            (Ctpop, _) => self.count_bits(a)?,
             (SMin | SMax | UMin | UMax, _) if a == b => a,
             (Bswap | BitReverse, _) if self.graph.op(a) == inst.op => self.graph.arg(a, 0),
             _ => return None,

@@ -132,6 +132,8 @@ impl Folder<'_> {
             && self.is_single(a)
         {
             return Some(self.with(Op::And, inner, first & number));
+        } else if let Some(narrow) = self.narrow_masked(a, kept) {
+            return Some(narrow);
         } else if !matches!(kept, 0xff | 0xffff | 0xffff_ffff) {
             return None;
         }

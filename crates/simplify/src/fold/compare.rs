@@ -77,6 +77,7 @@ impl Folder<'_> {
                     self.either(def.arg(0), [set, 0].map(|it| holds(predicate, it, number))),
                 );
             }
+            (.., Op::Ctpop) if ty.bits() >= 8 => return self.compare_count(predicate, a, number),
             (.., Op::Select) => {
                 let arms = [self.graph.number(def.arg(1))?, self.graph.number(def.arg(2))?];
                 return Some(self.either(def.arg(0), arms.map(|it| holds(predicate, it, number))));
@@ -135,7 +136,10 @@ impl Folder<'_> {
         }
         match numbers {
             [Some(x), Some(y)] => self.select_numbers(ty, test, x, y),
-            [_, Some(0)] | [Some(0), _] if self.lowers && !self.env.addressing.cheap_selects => {
+            _ if self.lowers && self.env.addressing.cheap_selects => {
+                self.split_select(ty, test, a, b)
+            }
+            [_, Some(0)] | [Some(0), _] if self.lowers => {
                 let keeps_first = numbers[1] == Some(0);
                 let test = self.either(test, [keeps_first, !keeps_first]);
                 let ones = self.cast(Op::SExt, ty, test);
@@ -143,6 +147,19 @@ impl Folder<'_> {
             }
             _ => None,
         }
+    }
+
+    /// Two selects are shorter than making truth values of two comparisons.
+    fn split_select(&mut self, ty: Type, test: Value, a: Value, b: Value) -> Option<Value> {
+        let logic = self.graph.inst(test);
+        let is_test = |it: Value| self.graph.op(it) == Op::ICmp && self.is_own(it);
+        if !matches!(logic.op, Op::And | Op::Or) || !self.is_own(test) || !logic.args().all(is_test)
+        {
+            return None;
+        }
+        let inner = self.make(Inst::new(Op::Select, ty, [logic.words[1], a.0, b.0]));
+        let [a, b] = if logic.op == Op::And { [inner, b] } else { [a, inner] };
+        Some(self.make(Inst::new(Op::Select, ty, [logic.words[0], a.0, b.0])))
     }
 
     /// Arithmetic on the condition, if the numbers differ by one, or are zero and a power of two.

@@ -101,15 +101,6 @@ impl Folder<'_> {
             let zero = self.like(bit, 0);
             return self.is_single(value).then(|| self.icmp(IntPredicate::Ne, bit, zero));
         }
-        // C computes narrow integers in `int`. If the operands were extended, that can be undone.
-        let is_narrow = |operand: Value| match self.graph.op(operand) {
-            Op::ZExt | Op::SExt => self.graph.raw(operand).source_type() == to,
-            op => op == Op::Const,
-        };
-        let wraps = matches!(def.op, Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor);
-        (wraps && self.is_own(value) && def.args().all(is_narrow)).then(|| {
-            let [a, b] = [0, 1].map(|index| self.cast(Op::Trunc, to, def.arg(index)));
-            self.binary(def.op, a, b)
-        })
+        self.narrow_operation(to, value, def)
     }
 }

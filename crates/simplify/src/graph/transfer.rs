@@ -6,7 +6,7 @@
 use bisel_ir::debug::{Binding, Relation};
 use bisel_ir::{Block, Builder, Function, Inst, Op, Refill, SlotData, Value};
 
-use super::{BlockNode, Edge, Graph, NOWHERE, list_word, reset};
+use super::{Args, BlockNode, Edge, Graph, NOWHERE, list_word, reset};
 
 #[derive(Default)]
 pub struct Buffers {
@@ -86,14 +86,16 @@ impl Graph {
         let start = self.edges.len() as u32;
         for index in 0..self.function.edges(block).len() {
             let edge = self.function.edges(block)[index];
-            let args = (0..self.function.edge_args(edge).len())
-                .map(|index| self.read_use(self.function.edge_args(edge)[index]))
-                .collect();
+            let mut args = Args::new();
+            for index in 0..self.function.edge_args(edge).len() {
+                args.push(self.read_use(self.function.edge_args(edge)[index]));
+            }
             self.edges.push(Edge { from: block, target: edge.target, args });
         }
         let is_pinned =
             data.address_taken || block == Builder::ENTRY || self.op(first) == Op::LandingPad;
-        let (params, edges) = (data.param_values().collect(), start..self.edges.len() as u32);
+        let (mut params, edges) = (Args::new(), start..self.edges.len() as u32);
+        data.param_values().for_each(|param| params.push(param));
         self.blocks[block.index()] = BlockNode { params, first, last, edges, following, is_pinned };
     }
 

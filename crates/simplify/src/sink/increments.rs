@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use crate::Environment;
 use crate::flow::Flow;
 use crate::graph::{Graph, reset};
-use crate::loops::Loops;
+use crate::loops::{Loops, NO_LOOP};
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -51,6 +51,23 @@ impl Increments {
         }
     }
 
+    /// Any other sum with a number that an edge passes is placed in its block in the same way.
+    fn add_passed(&mut self, graph: &Graph, flow: &Flow, loops: &Loops) {
+        let blocks = flow.order.iter().filter(|&&block| loops.of(block) != NO_LOOP);
+        for arg in
+            blocks.flat_map(|&block| graph.edges(block)).flat_map(|edge| graph.edge_args(edge))
+        {
+            if graph
+                .with_number(arg, Op::Add)
+                .is_some_and(|it| graph.uses(it.0) > 1 && !it.0.is_constant())
+                && !self.contains(arg)
+            {
+                self.states[arg.index()] = State::Increment;
+                self.all.push(arg);
+            }
+        }
+    }
+
     fn state(&self, value: Value) -> State {
         self.states.get(value.index()).copied().unwrap_or(State::Other)
     }
@@ -60,7 +77,8 @@ impl Increments {
         self.state(value) == State::Increment
     }
 
-    pub fn place(&mut self, graph: &mut Graph, env: &Environment) {
+    pub fn place(&mut self, graph: &mut Graph, flow: &Flow, loops: &Loops, env: &Environment) {
+        self.add_passed(graph, flow, loops);
         self.blocks.clear();
         self.blocks.extend(self.all.iter().map(|&value| graph.block_of(value)));
         self.blocks.sort_unstable();

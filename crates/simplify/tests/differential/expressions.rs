@@ -68,9 +68,14 @@ impl Body<'_> {
         }
         let ty = self.random.pick(&TYPES);
         let (a, b) = (self.expression(ty, depth), self.operand(ty, depth));
-        match self.random.one_in(12) {
-            true => self.out.convert(Op::Trunc, Type::I1, ty, a),
-            false => self.out.icmp(self.random.pick(&IntPredicate::ALL), ty, a, b),
+        match self.random.below(12) {
+            0 => self.out.convert(Op::Trunc, Type::I1, ty, a),
+            1 => {
+                let (count, few) = (self.out.unary(Op::Ctpop, ty, a), self.random.below(3));
+                let few = self.out.int(ty, few.into());
+                self.out.icmp(self.random.pick(&IntPredicate::ALL[..6]), ty, count, few)
+            }
+            _ => self.out.icmp(self.random.pick(&IntPredicate::ALL), ty, a, b),
         }
     }
 
@@ -138,7 +143,13 @@ impl Body<'_> {
                 let (left, right) = (self.with(Shl, a, count), self.with(LShr, a, width - count));
                 self.out.binary(Or, own, left, right)
             }
-            13 => self.assembled(),
+            13 if self.random.one_in(2) => self.assembled(),
+            13 => {
+                let (shifted, kept) = (self.with(LShr, a, count), self.number(own));
+                let field = self.with(And, shifted, kept);
+                let (wide, scale) = (self.resized(Type::I64, field), self.random.below(9));
+                self.with(Shl, wide, scale.into())
+            }
             14 => {
                 let op =
                     self.random.pick(&[SMin, SMax, UMin, UMax, RotL, RotR, UMulHigh, SMulHigh]);

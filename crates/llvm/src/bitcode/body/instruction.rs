@@ -51,8 +51,8 @@ const CALL_BRANCH: u64 = 57;
 const FREEZE: u64 = 58;
 const ATOMIC_UPDATE: u64 = 59;
 
-/// The flag of an `or`.
-const DISJOINT: u64 = 1;
+/// The flag of an `or` or a division.
+const DISJOINT_OR_EXACT: u64 = 1;
 
 #[inline(always)]
 fn access(align: u64, volatile: u64) -> Res<Access> {
@@ -128,8 +128,10 @@ impl<'a> Body<'a> {
             _ => None,
         };
         match op.or(INT_BINARY.get(code).copied()) {
-            Some(Op::Or) if operands.0.first().is_some_and(|flags| flags & DISJOINT != 0) => {
-                self.lower.disjoint_or(a, b)
+            Some(op @ (Op::Or | Op::SDiv | Op::UDiv))
+                if operands.0.first().is_some_and(|flags| flags & DISJOINT_OR_EXACT != 0) =>
+            {
+                self.lower.flagged_binary(op, a, b)
             }
             Some(op) => self.lower.binary(op, a, b),
             None => fail!("unknown operator {code}"),

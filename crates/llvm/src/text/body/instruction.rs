@@ -97,11 +97,15 @@ impl<'a> Parser<'a, Body<'_, 'a>> {
 
     fn operator(&mut self, word: &[u8], start: usize) -> Res<Val> {
         if let Some(op) = binary_operator(word) {
-            let is_disjoint = word == b"or" && self.lexer.eat_word(b"disjoint");
+            let is_flagged = match word {
+                b"or" => self.lexer.eat_word(b"disjoint"),
+                b"sdiv" | b"udiv" => self.lexer.eat_word(b"exact"),
+                _ => false,
+            };
             self.skip_flags();
             let (a, b) = self.pair()?;
             let lower = &mut self.scope.lower;
-            if is_disjoint { lower.disjoint_or(a, b) } else { lower.binary(op, a, b) }
+            if is_flagged { lower.flagged_binary(op, a, b) } else { lower.binary(op, a, b) }
         } else if let Some(cast) = Cast::from_name(word) {
             self.skip_flags();
             let operand = self.typed_value()?;
