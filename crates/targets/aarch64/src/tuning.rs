@@ -133,17 +133,11 @@ impl Tuning for Machine {
             }
             moved(code, depth);
         }
-        if size > pushed(regs) {
-            Self::add_offset(code, XZR, XZR, -i64::from(size - pushed(regs)));
-            moved(code, size);
-        }
+        move_stack(code, pushed(regs), size.max(pushed(regs)), moved);
     }
 
     fn close_frame(code: &mut Code, regs: &[Reg], size: u32, moved: Moved) {
-        if size > pushed(regs) {
-            Self::add_offset(code, XZR, XZR, (size - pushed(regs)).into());
-            moved(code, pushed(regs));
-        }
+        move_stack(code, size.max(pushed(regs)), pushed(regs), moved);
         for (index, pair) in regs.chunks(2).enumerate().rev() {
             match *pair {
                 [high, low] if low.class() == Class::INT => form::pop_pair(code, low, high),
@@ -160,6 +154,16 @@ impl Tuning for Machine {
 
 fn is_immediate(form: &Form) -> bool {
     matches!(form.operands, [_, _, last] if matches!(last.kind, OperandKind::Int(..)))
+}
+
+/// From one depth to another, in steps that each change the stack pointer only once.
+fn move_stack(code: &mut Code, mut depth: u32, to: u32, moved: Moved) {
+    let (distance, sign) = (depth.abs_diff(to), if to > depth { 1 } else { -1 });
+    for step in [distance & !0xfff, distance & 0xfff].into_iter().filter(|&step| step != 0) {
+        Machine::add_offset(code, XZR, XZR, -i64::from(sign * step as i32));
+        depth = depth.wrapping_add_signed(sign * step as i32);
+        moved(code, depth);
+    }
 }
 
 fn pushed(regs: &[Reg]) -> u32 {
