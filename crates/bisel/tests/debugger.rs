@@ -11,6 +11,7 @@ use std::path::Path;
 use std::process::Command;
 
 use libtest_mimic::{Arguments, Trial};
+use object::{Object, ObjectSection, SectionKind};
 use support::{TARGETS, Target, bisel, llvm, run};
 
 /// The version of DWARF, and the output's extension.
@@ -60,7 +61,8 @@ fn check(source: &Path, target: &Target, tier: &str, version: u8, output: &str) 
         libraries = shared_standard_library();
     } else {
         let own = text.lines().find_map(|line| line.strip_prefix("// flags: ")).unwrap_or("-O0");
-        target.front_end(source, &path("bc"), &[own, &format!("-gdwarf-{version}")]);
+        let flags = format!("{own} -gdwarf-{version}");
+        target.front_end(source, &path("bc"), &flags.split(' ').collect::<Vec<_>>());
     }
     target.compile(bisel(), &path("bc"), &path(output), &[tier, "-function-sections"]);
 
@@ -72,10 +74,26 @@ fn check(source: &Path, target: &Target, tier: &str, version: u8, output: &str) 
         "text and bitcode differ"
     );
 
+    if (tier, output) == ("-O2", "o") {
+        run(llvm("opt").arg("-strip-debug").arg(path("bc")).arg("-o").arg(path("bare.bc")));
+        target.compile(bisel(), &path("bare.bc"), &path("bare.o"), &[tier, "-function-sections"]);
+        assert!(
+            code_in(&path("o")) == code_in(&path("bare.o")),
+            "debug information changes the code"
+        );
+    }
+
     libraries.insert(0, path(output).display().to_string());
     target.link(&libraries, &path("exe"));
     run(llvm("llvm-dwarfdump").args(["--verify", "--quiet"]).arg(path("exe")));
     debug(&text, target, &path("exe"));
+}
+
+fn code_in(object: &Path) -> Vec<Vec<u8>> {
+    let bytes = fs::read(object).unwrap();
+    let file = object::File::parse(&*bytes).unwrap();
+    let code = file.sections().filter(|section| section.kind() == SectionKind::Text);
+    code.map(|section| section.data().unwrap().to_vec()).collect()
 }
 
 fn shared_standard_library() -> Vec<String> {

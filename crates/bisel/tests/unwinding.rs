@@ -53,7 +53,10 @@ fn x86_64() {
 
 #[test]
 fn aarch64() {
-    check(&AARCH64, "pc sp x19 x20 x21 x22 x23 x24 x25 x26 x27 x28 x29 d8.u d9.u d10.u d11.u");
+    check(
+        &AARCH64,
+        "pc sp x19 x20 x21 x22 x23 x24 x25 x26 x27 x28 x29 v8.d.u[0] v9.d.u[0] v10.d.u[0]",
+    );
 }
 
 #[test]

@@ -106,7 +106,7 @@ impl Optimizer {
             decisions: None,
             notes: None,
             simplifier: Simplifier::default(),
-            legalizer: Legalizer::new(backend),
+            legalizer: Legalizer::for_optimizing(backend),
             selector: Selector::default(),
             calls: CallLowering::default(),
             scheduler: Scheduler::default(),

@@ -60,6 +60,8 @@ struct Buffers {
     latest_source: Vec<bisel_ir::Block>,
     /// By their first piece: the types of the vectors whose lanes are known to be all the same.
     broadcasts: rustc_hash::FxHashMap<Value, Type>,
+    /// Whether no code may be added for a debugger's sake.
+    spares_debugger_code: bool,
 }
 
 struct Rewriter<'a> {
@@ -84,13 +86,21 @@ impl Legalizer {
         }
     }
 
+    /// One whose code is the same with and without debug information.
+    pub fn for_optimizing(backend: &'static Backend) -> Legalizer {
+        let mut legalizer = Legalizer::new(backend);
+        legalizer.buffers.spares_debugger_code = true;
+        legalizer
+    }
+
     pub fn run<'a>(
         &'a mut self,
         function: &'a Function,
         features: Features,
     ) -> Result<&'a Function, Refusal> {
         self.table.select(features);
-        if self.table.accepts(function) && !debug::needs_slots(function) {
+        let needs_slots = !self.buffers.spares_debugger_code && debug::needs_slots(function);
+        if self.table.accepts(function) && !needs_slots {
             return Ok(function);
         }
         rewrite::rewrite(function, &self.table, &mut self.buffers, &mut self.output)?;

@@ -17,7 +17,7 @@ use super::{Linkage, Module};
 use crate::input::from_reader;
 use crate::target::Target;
 use crate::write::{ModuleAssembly, assemble_module};
-use crate::{Error, Options};
+use crate::{Error, OptLevel, Options};
 
 struct Library<'a> {
     input: &'a [u8],
@@ -96,10 +96,13 @@ impl<'a> Merger<'a> {
                 }
             }
         }
+        let optimizes = module.compiler.0.options.opt_level != OptLevel::None;
+        let decoders =
+            libraries.iter().map(|it| it.bodies.decoder(&it.module).with_hints(optimizes));
         Merger {
             module,
             libraries,
-            decoders: libraries.iter().map(|it| it.bodies.decoder(&it.module)).collect(),
+            decoders: decoders.collect(),
             globals,
             statics,
             local_names: FxHashSet::default(),

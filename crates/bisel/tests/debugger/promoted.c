@@ -14,7 +14,7 @@ long dynamic(int count) {
 
 // Only one path needs a frame.
 long guarded(long depth) {
-    if (depth > 100) // @guard
+    if (depth > 100) // @early
         return 0;
     long twice = depth * 2;
     long result = dynamic(3); // @guarded
@@ -37,7 +37,7 @@ int main(void) { return crowded(2, 1.5) == 0; }
 // > break guarded if depth == 11
 // > continue
 // < guarded (depth=11) at
-// < :@guard
+// < :@early
 // > break observe
 // > continue
 // > backtrace

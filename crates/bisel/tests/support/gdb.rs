@@ -29,6 +29,8 @@ pub fn session(
         let (root, socket) =
             (format!("/usr/{}-linux-gnu", target.name), program.with_extension("socket"));
         let mut qemu = Command::new(format!("qemu-{}", target.name));
+        // With SVE, gdb does not unwind the vector registers.
+        qemu.envs((target.name == "aarch64").then_some(("QEMU_CPU", "neoverse-n1")));
         qemu.args(["-L", &root, "-g"]).arg(&socket).arg(program).stderr(Stdio::null());
         let qemu = emulator.insert(qemu.spawn().unwrap());
         while !socket.exists() {

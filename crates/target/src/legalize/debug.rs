@@ -1,7 +1,7 @@
 //! Carries locations and bindings over to the rewritten function.
 //!
 //! A variable whose address is computed, not a slot's, gets a slot for that address. A debugger then
-//! finds the variable long after the code has stopped needing it.
+//! finds the variable long after the code has stopped needing it. The optimising tier does without.
 
 use bisel_ir::debug::{Binding, Location, Relation};
 use bisel_ir::{BlockData, Builder, Function, MemFlags, Op, Value};
@@ -50,7 +50,11 @@ impl Rewriter<'_> {
             || block.contains(value)
             || input.block(Builder::ENTRY).contains(value);
         let has_room = !matches!(input.def(before).op, Op::LandingPad | Op::Result | Op::Invoked);
-        if relation == Relation::Address && is_at_hand && has_room {
+        if relation == Relation::Address
+            && is_at_hand
+            && has_room
+            && !self.buffers.spares_debugger_code
+        {
             let (address, pointer) = (self.mapped(value), input.pointer);
             let slot = self.out.stack_slot(pointer.bytes().into(), 3);
             self.store(pointer, address, slot, 0, MemFlags::aligned(3));
