@@ -70,6 +70,8 @@ pub struct Control {
     pub debug_only: Vec<String>,
     pub in_generic_form: bool,
     pub records_decisions: bool,
+    /// For the rule checker: only what selection cannot do without comes before it.
+    pub skips_generic_passes: bool,
     pub log: Log,
     pub(crate) inserted: Vec<(Point, String, Shared<Run>)>,
     pub(crate) policy: Option<Shared<dyn Policy>>,
@@ -193,6 +195,10 @@ impl Control {
             let index = point.find(&steps)?;
             let position = steps[..index].iter().filter(|step| step.inserted.is_none()).count();
             steps.insert(index, Step::new(name, position, Some(run.clone())));
+        }
+        if self.skips_generic_passes {
+            let is_needed = |step: &Step| matches!(&*step.name, "legalize" | "lower-switch");
+            steps.retain(|step| is_needed(step) || step.gives() > Level::Legal);
         }
         for name in self.print_before.iter().chain(&self.print_after).chain(&self.debug_only) {
             find(&steps, name)?;

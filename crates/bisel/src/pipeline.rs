@@ -278,6 +278,10 @@ mod tests {
             message.starts_with("in function `f`: internal error while selecting"),
             "{message}"
         );
-        assert!(message.contains("`bisel reduce --same-error FILE`"), "{message}");
+        assert!(message.contains("`bisel reduce --same-error FILE -- FLAGS`"), "{message}");
+
+        let options = Options { opt_level: crate::OptLevel::Speed, ..Options::default() };
+        let error = compile_adjusted(ir, &options, spoil, &mut Vec::new()).unwrap_err();
+        assert!(error.to_string().contains("internal error while running the pass `"), "{error}");
     }
 }

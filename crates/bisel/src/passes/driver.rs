@@ -3,7 +3,7 @@
 //! The tier runs its own passes in as few stretches as the plan allows, since the generic ones are
 //! faster together. Nothing that is printed or logged changes the code.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt::Write;
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use bisel_target::{Backend, Linking, Refusal};
 use bisel_text::Writer;
 
 use super::{Body, Control, Plan, Report, Step};
-use crate::guard::guard;
+use crate::guard::{guard, guard_lazily};
 use crate::timings::Stopwatch;
 use crate::{FileType, OptLevel, Options};
 
@@ -137,8 +137,16 @@ impl Driver {
         optimizer.decisions = (is_debugged || control.records_decisions).then(Vec::new);
         let outcome = match inserted {
             None => {
-                let lap = &mut |pass: usize| watch.lap_pass(&steps[pass - position].name);
-                optimizer.run(*position..position + steps.len(), linking, lap)
+                let running = Cell::new(0);
+                let lap = &mut |pass: usize| {
+                    watch.lap_pass(&steps[pass - position].name);
+                    running.set((pass - position + 1).min(steps.len() - 1));
+                };
+                guard_lazily(
+                    || format!("running the pass `{}`", steps[running.get()].name),
+                    || optimizer.run(*position..position + steps.len(), linking, lap),
+                )
+                .unwrap_or_else(|fault| Err(fault.into()))
             }
             Some(run) => {
                 let function = &mut optimizer.function;

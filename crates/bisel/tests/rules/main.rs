@@ -1,5 +1,5 @@
 //! The rule checker: a function for every selection rule and every expansion, run on each target with
-//! each of its sets of features, and compared with the interpreter.
+//! each tier and each set of features, and compared with the interpreter.
 //!
 //! It ends by listing the rules that nothing triggered. `BISEL_SEED` picks other random values.
 
@@ -12,6 +12,7 @@ mod tree;
 
 use std::sync::LazyLock;
 
+use bisel::OptLevel;
 use bisel::internal::BACKENDS;
 use bisel_ir::Type;
 use bisel_target::Backend;
@@ -50,7 +51,13 @@ fn check(backend: &'static Backend) -> Result<(), Failed> {
     }
     let (own, mut checker) = (Suite::new(trees, &mut random()), Checker::new(backend)?);
     for suite in [&own, &EXPANSIONS] {
-        backend.variants.iter().try_for_each(|features| checker.check(suite, features))?;
+        for (index, features) in backend.variants.iter().enumerate() {
+            checker.check(suite, OptLevel::None, features)?;
+            // The tiers share the expansions, so the second tries only the fewest features and the most.
+            if std::ptr::eq(suite, &own) || index == 0 || index == backend.variants.len() - 1 {
+                checker.check(suite, OptLevel::Speed, features)?;
+            }
+        }
     }
     println!("{}", summary(backend, &checker));
     let shown = &checker.faults[..checker.faults.len().min(MAX_REPORTS)];

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::sink;
 
-use bisel::Options;
-use bisel::internal::{INTERNAL_ERROR, compile_program};
+use bisel::internal::{Control, INTERNAL_ERROR, compile_program, set_control};
+use bisel::{OptLevel, Options};
 use bisel_interp::{Bits, Choices, Machine, approximate, is_approximate};
 use bisel_ir::{
     Data, FunctionInfo, Linkage, Module, Program, Symbol, SymbolData, SymbolKind, Type,
@@ -209,19 +209,23 @@ impl Checker {
         Ok(Checker { backend, runner, known, fired, faults, refusals, functions: 0, inputs: 0 })
     }
 
-    pub fn check(&mut self, suite: &Suite, features: &str) -> Result<(), String> {
+    pub fn check(&mut self, suite: &Suite, level: OptLevel, features: &str) -> Result<(), String> {
         let (mut options, module) = (Options::default(), &suite.program.module);
         (options.triple, options.features) =
             (Some(self.backend.architectures[0].into()), Some(features.into()));
+        options.opt_level = level;
+        let mut control = Control::default();
+        control.skips_generic_passes = true;
+        set_control(&mut options, control).map_err(|error| error.to_string())?;
+        let flags = format!("-O{} -mattr={features}", if level == OptLevel::None { 0 } else { 2 });
         let (compiled, fired) = catalogue::record(|| compile_program(&suite.program, &options));
         let (object, refused) = compiled.map_err(|error| error.to_string())?;
         self.fired.extend(fired);
         for (symbol, message) in refused {
             match suite.program.functions.iter().find(|it| it.symbol == symbol) {
-                Some(function) if message.starts_with(INTERNAL_ERROR) => self.faults.push(format!(
-                    "with -mattr={features}: {message}\n{}",
-                    function.display(module)
-                )),
+                Some(function) if message.starts_with(INTERNAL_ERROR) => self
+                    .faults
+                    .push(format!("with {flags}: {message}\n{}", function.display(module))),
                 _ => _ = self.refusals.insert(message),
             }
         }
@@ -241,9 +245,7 @@ impl Checker {
             self.inputs += test.images.len() / test.size;
             let complaint = outcome.map_or_else(Some, |found| test.complaint(&found));
             self.faults.extend(
-                complaint.map(|it| {
-                    format!("with -mattr={features}, {it}:\n{}", function.display(module))
-                }),
+                complaint.map(|it| format!("with {flags}, {it}:\n{}", function.display(module))),
             );
         }
         Ok(())
