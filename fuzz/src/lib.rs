@@ -33,3 +33,16 @@ pub fn read_and_compile(input: &[u8]) {
         compile(input, module.triple.is_none().then_some(ARCHITECTURES[input.len() / 4 % 3]));
     }
 }
+
+/// What the reader of our own text accepts must be printed as something that it accepts.
+pub fn read_and_print(input: &[u8]) {
+    let mut control = bisel::internal::Control::default();
+    control.run_passes.push("none".into());
+    let mut options = Options::default();
+    options.jobs = 1.try_into().ok();
+    bisel::internal::set_control(&mut options, control).unwrap();
+    let mut text = Vec::new();
+    if bisel_text::is_text(input) && bisel::compile(input, &options, &mut text).is_ok() {
+        bisel::compile(&text, &options, &mut std::io::sink()).unwrap();
+    }
+}

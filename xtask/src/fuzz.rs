@@ -66,6 +66,22 @@ fn seeds(reader: &str, scratch: &Path) -> Result<Vec<Vec<u8>>> {
                 seeds.extend(converted("llvm-as-22", &[], scratch)?);
             }
         }
+        "mlir" => {
+            for path in files("crates/bisel/tests/files", &["mlir"])? {
+                seeds.push(fs::read(path)?);
+            }
+            execute(cargo().args(["build", "--package", "bisel", "--target-dir", "target"]))?;
+            let bisel = root().join("target/debug/bisel").display().to_string();
+            let passes = ["combine", "legalize", "select", "regalloc", "lay-out"];
+            for (turn, text) in texts()?.into_iter().enumerate() {
+                fs::write(scratch, text)?;
+                seeds.extend(converted(
+                    &bisel,
+                    &["-stop-after", passes[turn % passes.len()]],
+                    scratch,
+                )?);
+            }
+        }
         "object" => seeds = compiled(&["-c"])?,
         "assembly" => {
             for path in files("crates/bisel/tests/assembler", &["s"])? {
@@ -93,7 +109,11 @@ fn seeds(reader: &str, scratch: &Path) -> Result<Vec<Vec<u8>>> {
             let unescaped = cases.map(|case| case.replace("\\n", "\n").replace("\\\"", "\""));
             seeds.extend(unescaped.map(|case| format!("{machine}{case}").into_bytes()));
         }
-        _ => return Err("the readers are text, bitcode, assembly, description and object".into()),
+        _ => {
+            return Err(
+                "the readers are text, bitcode, mlir, assembly, description and object".into()
+            );
+        }
     }
     Ok(seeds)
 }

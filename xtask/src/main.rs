@@ -15,7 +15,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const USAGE: &str = "usage: cargo xtask test [ARGS]   install the tools that the tests need, and run `cargo test`
        cargo xtask check-rules   run every target's rules and expansions against the interpreter
-       cargo xtask fuzz READER SECONDS   run libFuzzer on text, bitcode, assembly, description or object
+       cargo xtask fuzz READER SECONDS   run libFuzzer on text, bitcode, mlir, assembly, description or object
        cargo xtask bench         measure Bisel beside llc, and print the tables of docs/performance.md
        cargo xtask optimizer     the same for the -O2 tier
        cargo xtask builds        measure whole builds beside clang and cargo, for the same page
@@ -27,9 +27,9 @@ const USAGE: &str = "usage: cargo xtask test [ARGS]   install the tools that the
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let outcome = match arguments.split_first() {
-        Some((task, rest)) if task == "test" => {
-            tools::install().and_then(|()| run(cargo().args(["test", "--workspace"]).args(rest)))
-        }
+        Some((task, rest)) if task == "test" => tools::install().and_then(|()| {
+            run(cargo().args(["test", "--workspace", "--features=bisel/unstable"]).args(rest))
+        }),
         Some((task, rest)) if task == "check-rules" => tools::install().and_then(|()| {
             run(cargo().args(["test", "--workspace", "--test", "rules", "--"]).args(rest))
         }),

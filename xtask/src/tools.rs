@@ -11,6 +11,7 @@ const PACKAGES: [(&str, &str); 15] = [
     ("clang-tidy-22", "clang-tidy-22"),
     ("lld-22", "ld.lld-22"),
     ("llvm-22", "llc-22"),
+    ("mlir-22-tools", "mlir-opt-22"),
     ("llvm-19", "llvm-as-19"),
     ("g++", "x86_64-linux-gnu-g++"),
     ("g++-aarch64-linux-gnu", "aarch64-linux-gnu-g++"),

@@ -1,5 +1,5 @@
-//! File tests: each `files/NAME.ll` is compiled to assembly, with the flags on its `; flags:` line.
-//! The assembly, or the error, must be that in `NAME.out`. `BISEL_BLESS=1` rewrites those files.
+//! File tests: each `files/NAME.ll` or `NAME.mlir` is compiled to assembly, with the flags in its comment
+//! `flags:`. The output, or the error, must be that in `NAME.out`. `BISEL_BLESS=1` rewrites those files.
 
 mod support;
 
@@ -9,9 +9,9 @@ use std::path::Path;
 use libtest_mimic::{Arguments, Failed, Trial};
 
 fn main() {
-    let inputs = support::files_in("files")
-        .into_iter()
-        .filter(|path| path.extension().is_some_and(|extension| extension == "ll"));
+    let inputs = support::files_in("files").into_iter().filter(|path| {
+        path.extension().is_some_and(|extension| extension == "ll" || extension == "mlir")
+    });
     let trials = inputs.map(|path| {
         Trial::test(path.file_stem().unwrap().display().to_string(), move || check(&path))
     });
@@ -21,7 +21,9 @@ fn main() {
 fn check(path: &Path) -> Result<(), Failed> {
     let text = fs::read_to_string(path)?;
     let mut actual = String::new();
-    for flags in text.lines().filter_map(|line| line.strip_prefix("; flags: ")) {
+    for flags in
+        text.lines().filter_map(|line| line.trim_start_matches([';', '/']).strip_prefix(" flags: "))
+    {
         let mut command = support::bisel();
         command.current_dir(path.parent().unwrap()).arg(path.file_name().unwrap());
         let output = command.args(["-filetype=asm", "-o", "-"]).args(flags.split(' ')).output()?;

@@ -1,0 +1,3 @@
+// flags: -run-pass=none
+module attributes {bisel.format = 2} {
+}
