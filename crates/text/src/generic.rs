@@ -9,6 +9,7 @@ mod write;
 
 use bisel_ir::{Op, Shape, Type};
 
+pub use check::is_closed;
 pub use read::read;
 pub use write::write;
 

@@ -7,6 +7,7 @@
 //! such def a name, and adds block arguments where they meet; see `names`. Names keep the numbers of
 //! values and blocks, so that the passes after reading choose as they would have.
 
+mod check;
 mod immediates;
 mod names;
 mod operations;

@@ -49,22 +49,34 @@ fn a_tied_operand_that_is_still_needed() {
 }
 
 #[test]
+fn a_function_that_is_laid_out_needs_no_pass() {
+    check(
+        &X86_64,
+        r#"x86_func.func @f(%a: !x86.reg<rdi>) -> !x86.reg<rax> attributes {stage = "laid_out"} {
+             %b = x86.lea.i64 %a, #machine.mem<base + 5> : (!x86.reg<rdi>) -> !x86.reg<rax>
+             x86_func.return %b : !x86.reg<rax>
+           }"#,
+        "long f(long); int main(void) { return f(7) != 12; }",
+    );
+}
+
+#[test]
 fn a_loop() {
     check(
         &RISCV64,
         r#"riscv_func.func @triangle(%n: !riscv.reg<a0>) -> !riscv.reg {
              %zero = riscv.li 0 : () -> !riscv.reg
-             machine.jump ^test(%n, %zero : !riscv.reg<a0>, !riscv.reg)
-           ^test(%i: !riscv.reg, %sum: !riscv.reg<t1>):
-             riscv.branch %i, "eq", ^done, ^step : (!riscv.reg) -> ()
-           ^step:
+             riscv.branch %n, "eq", ^done(%zero : !riscv.reg), ^step(%n, %zero : !riscv.reg<a0>, !riscv.reg)
+               : (!riscv.reg<a0>) -> ()
+           ^done(%total: !riscv.reg):
+             riscv_func.return %total : !riscv.reg
+           ^step(%i: !riscv.reg, %sum: !riscv.reg<t1>):
              %more = riscv.add %sum, %i : (!riscv.reg<t1>, !riscv.reg) -> !riscv.reg
              %next = riscv.addi %i, -1 : (!riscv.reg) -> !riscv.reg
-             machine.jump ^test(%next, %more : !riscv.reg, !riscv.reg)
-           ^done:
-             riscv_func.return %sum : !riscv.reg<t1>
+             riscv.branch %next, "ne", ^step(%next, %more : !riscv.reg, !riscv.reg), ^done(%more : !riscv.reg)
+               : (!riscv.reg) -> ()
            }"#,
-        "long triangle(long); int main(void) { return triangle(100) != 5050; }",
+        "long triangle(long); int main(void) { return triangle(100) != 5050 || triangle(0); }",
     );
 }
 

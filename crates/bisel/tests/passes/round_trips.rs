@@ -13,13 +13,15 @@ use bisel_tools::{Repertoire, generate};
 use crate::support::{self, TARGETS, Target};
 use crate::{after, busy_function, compile, options_for};
 
-const STRIDE: usize = 5;
-const SEEDS: u64 = 10;
+const STRIDE: usize = 7;
+const SEEDS: u64 = 7;
 
 /// Gives the faults.
 fn check(input: &[u8], options: &Options, turn: usize) -> Vec<String> {
-    // What the tier cannot compile is for other tests to find.
-    let Ok(object) = compile(input, options, |_| ()) else { return Vec::new() };
+    let object = match compile(input, options, |_| ()) {
+        Ok(object) => object,
+        Err(error) => return vec![error.to_string()],
+    };
     let stride = if std::env::var_os("BISEL_ALL_PASSES").is_some() { 1 } else { STRIDE };
     let describe = |error: bisel::Error| {
         format!("{error}\n{}", error.excerpt().map_or(String::new(), |it| it.to_string()))

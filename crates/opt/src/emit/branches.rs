@@ -230,6 +230,6 @@ fn retarget(operands: &mut Operands, target: Label) {
         .for_each(|it| *it = Operand::Label(target));
 }
 
-pub fn encode(code: &mut Code, form: &Form, operands: &[Operand]) {
+fn encode(code: &mut Code, form: &Form, operands: &[Operand]) {
     assert!((form.encode)(code, operands), "the operands {operands:?} fit `{}`", form.name);
 }

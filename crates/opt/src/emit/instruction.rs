@@ -8,7 +8,7 @@ use bisel_machine::{Base, Immediate, Inst, Label, Memory, Op, Operand, Place, Ro
 use bisel_target::{Assignment, Callee, InlineSite, Refusal};
 
 use super::Emission;
-use super::branches::{Operands, encode};
+use super::branches::Operands;
 
 fn register(operand: &Operand) -> Reg {
     operand.place.reg().expect("the operand is in a register")
@@ -20,7 +20,7 @@ impl Emission<'_> {
         let operands = function.operands(inst);
         let reg = |index: usize| register(&operands[index]);
         match inst.op {
-            Op::Form(index) => self.form(&function.platform.forms[usize::from(index)], inst),
+            Op::Form(index) => self.form(&function.platform.forms[usize::from(index)], inst)?,
             Op::Copy(ty) => match (operands[0].place, operands[1].place) {
                 (Place::Slot(slot), _) => (isa.store)(self.code, shape.slot(slot), reg(1), ty),
                 (_, Place::Slot(slot)) => (isa.load)(self.code, reg(0), shape.slot(slot), ty),
@@ -185,10 +185,12 @@ impl Emission<'_> {
         operands
     }
 
-    fn form(&mut self, mut form: &'static Form, inst: &Inst) {
+    fn form(&mut self, mut form: &'static Form, inst: &Inst) -> Result<(), Refusal> {
         let mut operands = self.explicit_operands(form, inst);
         if !self.function.is_conditional(inst) {
-            return encode(self.code, form, &operands);
+            // What was written by hand may break a form's conditions.
+            let unfit = || Refusal::new(format!("`{}` cannot encode {operands:?}", form.name));
+            return (form.encode)(self.code, &operands).then_some(()).ok_or_else(unfit);
         }
         let successors = &self.function.block(self.block).successors;
         let [first, second] = [0, 1].map(|index| self.successor(index));
@@ -207,6 +209,7 @@ impl Emission<'_> {
             );
         }
         self.go_to(usize::from(!is_negated));
+        Ok(())
     }
 
     /// Encodes a copy and the instruction that overwrites it as one, if the target can.

@@ -100,7 +100,7 @@ fn instruction(function: &Function, module: &Module, inst: &Inst, is_first: bool
 }
 
 /// Whether the plan names only its own inputs, outputs and labels.
-fn is_closed(plan: &AsmPlan) -> bool {
+pub fn is_closed(plan: &AsmPlan) -> bool {
     let (inputs, outputs) = (plan.inputs.len() as u32, plan.outputs.len() as u32);
     let around = plan.before.iter().chain(&plan.after).map(|it| &it.1);
     let is_known = |operand: &AsmOperand| match *operand {

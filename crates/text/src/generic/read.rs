@@ -196,6 +196,7 @@ impl<'a> Reader<'a> {
             let is_counted = args.len() == arity || (has_list && args.len() > arity);
             require!(is_counted, "the number of operands must be {arity}");
             require!(targets.is_empty() || op.is_terminator(), "only a terminator has successors");
+            require!(op != Op::Invoked || targets.len() == 2, "this needs two successors");
             let ty = fields.given("type")?.unwrap_or_else(|| usual_type(op, &inputs, &outputs));
             let gives = match op {
                 Op::Call => outputs.clone(),

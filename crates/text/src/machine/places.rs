@@ -1,7 +1,7 @@
 //! Puts the verifier's findings in the terms of the text: its places, and its names.
 
 use bisel_machine::{Block, Flaw, Site, Value};
-use bisel_mlir::{self as mlir, Span};
+use bisel_mlir::Span;
 use rustc_hash::FxHashMap;
 
 use crate::Error;
@@ -16,8 +16,8 @@ struct BlockPlaces {
 pub struct Places(FxHashMap<Block, BlockPlaces>);
 
 impl Places {
-    pub fn add_block(&mut self, block: Block, text: &mlir::Block, insts: Vec<Span>) {
-        self.0.insert(block, BlockPlaces { label: text.label.to_string(), own: text.span, insts });
+    pub fn add_block(&mut self, block: Block, label: &str, own: Span, insts: Vec<Span>) {
+        self.0.insert(block, BlockPlaces { label: label.into(), own, insts });
     }
 
     fn span(&self, site: Site) -> Option<Span> {

@@ -1,17 +1,18 @@
 //! Turns operations into a machine function, which is then verified.
 //!
 //! A function that names no stage is taken to be written by hand: it is `Selected`, a register in a
-//! type pins its value, and the frequencies of its blocks are estimated.
+//! type pins its value, a branch's edges get the blocks that they need, and frequencies are estimated.
 
 use bisel_emit::{Reg, RegSet};
 use bisel_ir::{self as ir, Type};
 use bisel_machine::{
-    Block, Bound, Constraint, Edge, Flow, Frame, Function, Inst, Op, Operand, Place, Role,
+    Block, Bound, Constraint, Edge, Flaw, Flow, Frame, Function, Inst, Op, Operand, Place, Role,
     SlotData, SlotKind, Stage, Value, estimate_frequencies, verify,
 };
-use bisel_mlir::{self as mlir, Operation, Result, Span};
+use bisel_mlir::{self as mlir, Operation, Result, Span, Successor};
 use bisel_target::Description;
 
+use super::check::check;
 use super::immediates::Item;
 use super::places::Places;
 use super::shape::{Fit, Forms, Shown, usual_constraint, usual_roles};
@@ -31,6 +32,9 @@ struct Reader<'a, 'f> {
     function: &'f mut Function,
     values: Values<'a>,
     places: Places,
+    is_by_hand: bool,
+    /// By block: how many edges lead there.
+    arrivals: Vec<u32>,
 }
 
 /// The function comes with the features that it is to have unless it names its own.
@@ -54,17 +58,28 @@ pub fn read(
     let source = &*source;
     let ties = read_tables(source, function)?;
     let values = Values::find(source, function, value_count)?;
-    let mut reader = Reader { source, forms, function, values, places: Places::default() };
+    let (is_by_hand, mut arrivals) = (stage.is_none(), vec![0; function.block_count()]);
+    for successor in
+        source.blocks.iter().flat_map(|it| &it.operations).flat_map(|it| &it.successors)
+    {
+        arrivals[source.target(successor)?.index()] += 1;
+    }
+    let mut reader =
+        Reader { source, forms, function, values, places: Places::default(), is_by_hand, arrivals };
     reader.bind(ties);
     for (block, &number) in source.blocks.iter().zip(&source.numbers) {
-        reader.block(block, Block(number), stage.is_none())?;
+        reader.block(block, Block(number))?;
     }
     let Reader { places, values, .. } = reader;
-    verify(function).map_err(|flaw| places.explain(flaw, values.names().collect(), span))?;
-    if stage.is_none() {
+    let unfit =
+        |(site, problem)| Flaw { site, message: String::new(), problem, related: Vec::new() };
+    let checked = verify(function).and_then(|()| check(function, source.module).map_err(unfit));
+    checked.map_err(|flaw| places.explain(flaw, values.names().collect(), span))?;
+    if is_by_hand {
         let mut flow = Flow::default();
         flow.compute(function);
         estimate_frequencies(function, &flow);
+        function.order = flow.reverse_postorder;
     }
     Ok(())
 }
@@ -137,13 +152,13 @@ impl Reader<'_, '_> {
         }
     }
 
-    fn block(&mut self, text: &mlir::Block, block: Block, is_by_hand: bool) -> Result<()> {
+    fn block(&mut self, text: &mlir::Block, block: Block) -> Result<()> {
         self.function.order.push(block);
         let (blank, mut spans) =
             (Operation { span: text.span, ..Operation::default() }, Vec::new());
         let about = header(text).unwrap_or(&blank);
         let arguments = self.resolve(&text.arguments[..self.values.param_count(block.0)])?;
-        let receives = block == Function::ENTRY && (!arguments.is_empty() || is_by_hand);
+        let receives = block == Function::ENTRY && (!arguments.is_empty() || self.is_by_hand);
         Fields::of(about, &self.source.scope, |fields| {
             require!(about.operands.is_empty() && about.results.is_empty(), "this has no values");
             fields.allow(&["merged", "holds", "pins"]);
@@ -175,7 +190,7 @@ impl Reader<'_, '_> {
             self.function.block_mut(block).insts.push(inst);
             spans.push(operation.span);
         }
-        self.places.add_block(block, text, spans);
+        self.places.add_block(block, &text.label, text.span, spans);
         Ok(())
     }
 
@@ -203,7 +218,11 @@ impl Reader<'_, '_> {
         for successor in &operation.successors {
             let target = source.target(successor)?.0;
             let passed = &successor.arguments[..self.values.param_count(target)];
-            if !passed.is_empty() && (dialect, name) != (MACHINE, "jump") {
+            let needs_block = !passed.is_empty() || self.arrivals[target as usize] > 1;
+            if self.is_by_hand && needs_block && dialect != MACHINE {
+                targets.push(self.split_edge(successor, Block(target))?);
+                continue;
+            } else if !passed.is_empty() && (dialect, name) != (MACHINE, "jump") {
                 return Err(successor
                     .span
                     .error("only `machine.jump` passes arguments to parameters"));
@@ -244,6 +263,19 @@ impl Reader<'_, '_> {
             };
             self.assemble(op, fit, [&uses, &defs], operation, fields)
         })
+    }
+
+    /// A block that only jumps to the target, with the edge's arguments.
+    fn split_edge(&mut self, successor: &Successor, target: Block) -> Result<Block> {
+        let arguments = self.resolve(&successor.arguments)?;
+        let arguments: Vec<_> = arguments.iter().map(|it| Operand::read(it.0).anywhere()).collect();
+        let (block, jump) =
+            (self.function.new_block(), self.function.new_inst(Op::Jump, &arguments, &[]));
+        self.function.order.push(block);
+        self.function.block_mut(block).insts.push(jump);
+        self.function.block_mut(block).successors.push(Edge { target, probability: 1.0 });
+        self.places.add_block(block, &successor.label, successor.span, Vec::new());
+        Ok(block)
     }
 
     fn constant(&self, constant: ir::Value) -> Read<Op> {
