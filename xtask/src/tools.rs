@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::{Result, root, run};
 
 /// Each Debian package, and a command that shows that it is there.
-const PACKAGES: [(&str, &str); 15] = [
+const PACKAGES: [(&str, &str); 16] = [
     ("clang-22", "clang-22"),
     ("clang-tidy-22", "clang-tidy-22"),
     ("lld-22", "ld.lld-22"),
