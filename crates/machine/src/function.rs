@@ -238,6 +238,11 @@ impl Function {
         self.values[value.index()].ty
     }
 
+    /// If it has, only the order of the code may keep two values of one register apart.
+    pub fn has_pins(&self) -> bool {
+        self.values.iter().any(|value| value.pin.is_some())
+    }
+
     pub fn new_slot(&mut self, size: u64, align_log2: u8, kind: SlotKind) -> Slot {
         self.slots.push(SlotData { size, align_log2, kind });
         Slot(self.slots.len() as u32 - 1)

@@ -2,31 +2,26 @@
 //!
 //! A comparison goes if the same one has just been made, or if arithmetic in its block sets all the
 //! flags that its readers want. That arithmetic may move down to the comparison's place, and may
-//! change to its form that sets the flags. What each form does comes from [`Arithmetic`].
+//! change to its form that sets the flags. Before that, `results` makes one instruction of
+//! arithmetic and the test for its overflow. What each form does comes from the target.
 
-use bisel_emit::{Effects, Form, OperandKind};
-use bisel_machine::{Function, Immediate, Inst, Op, Operand, Value};
-use bisel_target::{Arithmetic, Calculation, FlagSet};
+mod describe;
+mod results;
+
+use bisel_emit::{Effects, Form};
+use bisel_machine::{Function, Inst, Op, Operand};
+use bisel_target::{Calculation, FlagSet};
+
+use describe::{Input, describe, flags_read};
 
 /// How many instructions are searched for the arithmetic.
 const WINDOW: usize = 8;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Input {
-    Value(Value),
-    Number(i64),
-    Other,
-}
-
-/// An instruction, as far as this pass understands it.
-struct Described {
-    form: &'static Form,
-    arithmetic: Arithmetic,
-    inputs: [Input; 2],
-    result: Option<Value>,
-}
-
 pub fn reuse_flags(function: &mut Function) {
+    if function.has_pins() {
+        return;
+    }
+    results::share(function);
     for position in 0..function.order.len() {
         let block = function.order[position];
         let mut insts = std::mem::take(&mut function.block_mut(block).insts);
@@ -52,32 +47,6 @@ fn is_comparison(function: &Function, inst: &Inst) -> bool {
     matches!(inst.op, Op::Form(_))
         && function.effects(inst) == Effects::SETS_FLAGS
         && function.operands(inst).iter().all(|operand| operand.is_use())
-}
-
-fn describe(function: &Function, inst: &Inst) -> Option<Described> {
-    let (form, operands) = (function.form(inst)?, function.operands(inst));
-    let number = match *function.immediates(inst) {
-        [] => None,
-        [Immediate::Int(number)] => Some(number),
-        [Immediate::Memory(_)] => return describe_with_memory(function, inst),
-        _ => return None,
-    };
-    let values = operands.iter().filter(|it| it.is_use()).map(|it| Input::Value(it.value));
-    let mut inputs = values.chain(number.map(Input::Number));
-    Some(Described {
-        form,
-        arithmetic: (function.isa.arithmetic)(form, number)?,
-        inputs: [(); 2].map(|()| inputs.next().unwrap_or(Input::Other)),
-        result: operands.iter().find(|it| !it.is_use()).map(|it| it.value),
-    })
-}
-
-/// Its result can still be tested, but its inputs equal nothing.
-fn describe_with_memory(function: &Function, inst: &Inst) -> Option<Described> {
-    let (form, result) =
-        (function.form(inst)?, function.operands(inst).iter().find(|it| !it.is_use())?);
-    let arithmetic = (function.isa.arithmetic)(form, None)?;
-    Some(Described { form, arithmetic, inputs: [Input::Other; 2], result: Some(result.value) })
 }
 
 /// Whether the comparison is needless, perhaps after a change to what is `before` it.
@@ -141,7 +110,9 @@ fn stands_in(
     let subtracts = wanted.arithmetic.calculation == Calculation::Subtract && b != Input::Other;
     let agreeing = match calculation {
         // A 32-bit instruction clears the rest of its register.
-        _ if tests_result && (bits, wanted.arithmetic.bits) == (32, 64) => FlagSet::ZERO,
+        _ if tests_result && (bits, wanted.arithmetic.bits) == (32, 64) => {
+            own.arithmetic.like_test.within(FlagSet::ZERO)
+        }
         _ if bits != wanted.arithmetic.bits => return None,
         _ if tests_result => own.arithmetic.like_test,
         Calculation::Subtract if subtracts && own.inputs == [a, b] => FlagSet::ALL,
@@ -168,28 +139,6 @@ fn stands_in(
 fn has_same_operands(a: &Form, b: &Form) -> bool {
     let kinds = |form: &Form| form.operands.iter().map(|spec| std::mem::discriminant(&spec.kind));
     kinds(a).eq(kinds(b))
-}
-
-/// Those that anything reads before they are set again.
-fn flags_read(function: &Function, after: &[Inst]) -> FlagSet {
-    let mut read = FlagSet::NONE;
-    for inst in after {
-        let effects = function.effects(inst);
-        if let Some(form) = function.form(inst).filter(|_| effects.has(Effects::USES_FLAGS)) {
-            let is_number =
-                |kind: &OperandKind| !matches!(kind, OperandKind::Reg(..) | OperandKind::Fixed(_));
-            let kinds = form.operands.iter().map(|spec| spec.kind).filter(is_number);
-            let condition = kinds.zip(function.immediates(inst)).find_map(|pair| match pair {
-                (OperandKind::Named(_), &Immediate::Int(number)) => Some(number),
-                _ => None,
-            });
-            read = read.with((function.isa.flags_read)(form, condition));
-        }
-        if effects.has(Effects::SETS_FLAGS) {
-            break;
-        }
-    }
-    read
 }
 
 fn can_sink(function: &Function, inst: &Inst, between: &[Inst]) -> bool {

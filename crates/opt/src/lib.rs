@@ -10,6 +10,7 @@ mod extensions;
 mod flags;
 mod frame;
 mod layout;
+mod loads;
 mod pipeline;
 mod schedule;
 mod select;

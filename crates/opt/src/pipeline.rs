@@ -13,6 +13,7 @@ use bisel_target::{Backend, Linking, Refusal};
 
 use crate::calls::CallLowering;
 use crate::emit::Emitter;
+use crate::loads::LoadFolder;
 use crate::schedule::Scheduler;
 use crate::select::Selector;
 use crate::{Stop, copies, extensions, flags, frame, layout};
@@ -30,6 +31,10 @@ const MACHINE_PASSES: &[(&str, Run)] = &[
     }),
     ("trim-extensions", |it, _| {
         extensions::trim(&mut it.function);
+        Ok(())
+    }),
+    ("fold-loads", |it, _| {
+        it.loads.run(&mut it.function);
         Ok(())
     }),
     ("reuse-flags", |it, _| {
@@ -90,6 +95,7 @@ pub struct Optimizer {
     legalizer: Legalizer,
     selector: Selector,
     calls: CallLowering,
+    loads: LoadFolder,
     scheduler: Scheduler,
     allocator: Allocator,
     flow: Flow,
@@ -109,6 +115,7 @@ impl Optimizer {
             legalizer: Legalizer::for_optimizing(backend),
             selector: Selector::default(),
             calls: CallLowering::default(),
+            loads: LoadFolder::default(),
             scheduler: Scheduler::default(),
             allocator: Allocator::default(),
             flow: Flow::default(),

@@ -53,8 +53,7 @@ struct Region<'a> {
 
 impl Scheduler {
     pub fn run(&mut self, function: &mut Function) {
-        // The order of the code is all that keeps two values apart which are pinned to one register.
-        if function.values.iter().any(|value| value.pin.is_some()) {
+        if function.has_pins() {
             return;
         }
         let core = function.isa.description.core(function.features);

@@ -19,6 +19,10 @@ impl FlagSet {
         FlagSet(self.0 | other.0)
     }
 
+    pub const fn within(self, other: FlagSet) -> FlagSet {
+        FlagSet(self.0 & other.0)
+    }
+
     pub const fn contains(self, other: FlagSet) -> bool {
         other.0 & !self.0 == 0
     }
@@ -28,6 +32,8 @@ impl FlagSet {
 pub enum Calculation {
     Add,
     Subtract,
+    /// The lower half of the product is its first result.
+    Multiply,
     And,
     Other,
 }
@@ -38,6 +44,8 @@ pub enum Calculation {
 pub struct Arithmetic {
     pub calculation: Calculation,
     pub bits: u8,
+    /// The second input, if the form has it built in.
+    pub implied: Option<i64>,
     /// The flags that it sets as a comparison of its result with zero would.
     pub like_test: FlagSet,
     /// Those that a sum sets as a comparison of itself with one of its terms would.

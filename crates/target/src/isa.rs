@@ -45,6 +45,7 @@ pub struct Isa {
     pub assign: fn(Signature, Features, &mut Assignment),
     pub widening: fn(&Form, i64) -> Option<Widening>,
     pub arithmetic: fn(&Form, Option<i64>) -> Option<Arithmetic>,
+    pub alignment_to_fold: fn(&Form, &Form) -> Option<u8>,
     pub flags_read: fn(&Form, Option<i64>) -> FlagSet,
 
     pub apply: fn(&mut dyn Record) -> Value,
@@ -115,6 +116,7 @@ impl Isa {
             assign: T::assign,
             widening: T::widening,
             arithmetic: T::arithmetic,
+            alignment_to_fold: T::alignment_to_fold,
             flags_read: T::flags_read,
             apply: |recorder| T::apply(&mut Dynamic(recorder)),
             constant: |recorder, inst| T::constant(&mut Dynamic(recorder), inst),

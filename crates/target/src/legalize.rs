@@ -62,6 +62,8 @@ struct Buffers {
     broadcasts: rustc_hash::FxHashMap<Value, Type>,
     /// Whether no code may be added for a debugger's sake.
     spares_debugger_code: bool,
+    /// The vectors whose lanes, as that type has them, are known to hold small numbers.
+    small_lanes: rustc_hash::FxHashMap<(Value, Type), vector::Small>,
 }
 
 struct Rewriter<'a> {

@@ -56,6 +56,11 @@ pub trait Tuning: Target + Sized {
         None
     }
 
+    /// If `user` may do the work of a vector's `load`: log2 of the alignment that it needs.
+    fn alignment_to_fold(_load: &Form, _user: &Form) -> Option<u8> {
+        None
+    }
+
     /// The flags that a form which uses them reads, given its condition if it takes one.
     fn flags_read(_form: &Form, _condition: Option<i64>) -> FlagSet {
         FlagSet::ALL

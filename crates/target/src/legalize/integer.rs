@@ -178,6 +178,18 @@ impl Rewriter<'_> {
             )
         };
         match op {
+            // A product adds up the counts of all the bytes in its highest one.
+            Op::Ctpop if self.table.allows(Op::Mul, ty, Type::VOID) => {
+                let upper = halves(self, value, 1).1;
+                let pairs = self.binary(Op::Sub, ty, value, upper);
+                let (lower, upper) = halves(self, pairs, 2);
+                let nibbles = self.binary(Op::Add, ty, lower, upper);
+                let upper = self.with(Op::LShr, ty, nibbles, 4);
+                let sums = self.binary(Op::Add, ty, nibbles, upper);
+                let bytes = self.with(Op::And, ty, sums, lower_halves(4));
+                let total = self.with(Op::Mul, ty, bytes, 0x0101_0101_0101_0101i64);
+                self.with(Op::LShr, ty, total, 56)
+            }
             Op::Ctpop => [1, 2, 4, 8, 16, 32].into_iter().fold(value, |value, width| {
                 let (lower, upper) = halves(self, value, width);
                 self.binary(Op::Add, ty, lower, upper)

@@ -19,6 +19,7 @@ pub fn rewrite(
     buffers.map.resize(input.insts().len(), Value::NONE);
     buffers.pieces.clear();
     buffers.broadcasts.clear();
+    buffers.small_lanes.clear();
     buffers.latest_source.clear();
     buffers.latest_source.resize(input.block_count(), Block(u32::MAX));
     let signature = call::Lowered::new(input.signature(), table).map_err(Refusal::new)?;

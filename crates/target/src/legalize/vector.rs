@@ -16,7 +16,9 @@ mod division;
 mod lanes;
 mod masks;
 mod memory;
+mod select;
 mod shuffle;
+mod small;
 
 use bisel_ir::{Inst, Op, Shape as OpShape, Type, Value};
 
@@ -24,6 +26,7 @@ use super::Rewriter;
 use super::values::Shape;
 pub use chunks::{PIECE, register};
 pub use masks::usual_lanes;
+pub use small::Small;
 
 impl Rewriter<'_> {
     pub(super) fn vector(&mut self, inst: Inst) -> Option<Value> {
@@ -31,7 +34,7 @@ impl Rewriter<'_> {
         let in_registers = match (self.shape(ty), self.shape(source)) {
             (Shape::Lanes, _) | (_, Shape::Lanes) => None,
             (Shape::Mask, _) | (_, Shape::Mask) => self.on_masks(inst),
-            _ => self.on_chunks(inst),
+            _ => self.on_chunks(inst).inspect(|&result| self.note_small(inst, result)),
         };
         in_registers.or_else(|| self.by_lanes(inst))
     }

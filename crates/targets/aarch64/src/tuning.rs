@@ -91,6 +91,7 @@ impl Tuning for Machine {
         Some(Arithmetic {
             calculation,
             bits: bits.parse().ok()?,
+            implied: None,
             like_test: FlagSet::OF_RESULT,
             // The carry of a sum means the opposite of that of a difference.
             like_wrapping: FlagSet::NONE,

@@ -11,7 +11,7 @@ use bisel_target::{
 
 use crate::Machine;
 use crate::description::reg::*;
-use crate::description::{form, member};
+use crate::description::{feature, form, member};
 use crate::machine::prepare_call;
 
 impl Tuning for Machine {
@@ -57,19 +57,35 @@ impl Tuning for Machine {
     fn arithmetic(form: &Form, number: Option<i64>) -> Option<Arithmetic> {
         let (name, bits) = form.name.split_once(".i")?;
         let (calculation, like_test) = match name {
-            "add" => (Calculation::Add, FlagSet::OF_RESULT),
+            "add" | "inc" | "dec" => (Calculation::Add, FlagSet::OF_RESULT),
+            "imul" | "mul_wide" | "imul_wide" => (Calculation::Multiply, FlagSet::NONE),
             "sub" | "cmp" => (Calculation::Subtract, FlagSet::OF_RESULT),
             "and" | "test" => (Calculation::And, FlagSet::ALL),
             "or" | "xor" => (Calculation::Other, FlagSet::ALL),
-            "inc" | "dec" | "neg" | "andn" | "blsr" | "blsi" | "bzhi" => {
-                (Calculation::Other, FlagSet::OF_RESULT)
-            }
+            "neg" | "andn" | "blsr" | "blsi" | "bzhi" => (Calculation::Other, FlagSet::OF_RESULT),
             // A shift by nothing leaves the flags alone.
             "shl" | "shr" | "sar" if number? != 0 => (Calculation::Other, FlagSet::OF_RESULT),
             _ => return None,
         };
-        let (bits, like_wrapping) = (bits.parse().ok()?, FlagSet::CARRY);
-        Some(Arithmetic { calculation, bits, like_test, like_wrapping, with_flags: None })
+        // These two leave the carry alone.
+        let implied = [("inc", 1), ("dec", -1)].into_iter().find(|it| it.0 == name).map(|it| it.1);
+        let like_wrapping = if implied.is_some() { FlagSet::NONE } else { FlagSet::CARRY };
+        Some(Arithmetic {
+            calculation,
+            bits: bits.parse().ok()?,
+            implied,
+            like_test,
+            like_wrapping,
+            with_flags: None,
+        })
+    }
+
+    fn alignment_to_fold(load: &Form, user: &Form) -> Option<u8> {
+        let fits = matches!(
+            (load.name, user.name.rsplit_once('.')?.1),
+            ("movups", "x") | ("movups.y", "y")
+        );
+        fits.then_some(if user.features.has(feature::AVX) { 0 } else { 4 })
     }
 
     fn flags_read(form: &Form, condition: Option<i64>) -> FlagSet {

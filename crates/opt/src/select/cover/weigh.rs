@@ -11,6 +11,7 @@ use bisel_target::choices::{MAX_STEPS, Step, Test};
 
 use super::Search;
 use super::matches::Match;
+use super::prices::Price;
 
 /// Fragments fold instructions only this deep, which bounds the work on a long chain.
 const MAX_DEPTH: u8 = 5;
@@ -91,7 +92,7 @@ impl Search<'_> {
                 }
                 Test::Value | Test::Constant => {
                     let capture = step.capture.map_or(0, |it| 1 << it);
-                    cost += self.operand_cost(value, path, found.price.bases & capture != 0);
+                    cost += self.operand_cost(value, path, found.price, capture);
                     outliving |= if self.outlives_root(value) { capture } else { 0 };
                 }
                 Test::Fragment(fragment) => {
@@ -168,7 +169,8 @@ impl Search<'_> {
     }
 
     #[inline]
-    fn operand_cost(&mut self, value: Value, path: Path, is_base: bool) -> f32 {
+    fn operand_cost(&mut self, value: Value, path: Path, price: Price, capture: u16) -> f32 {
+        let is_base = price.bases & capture != 0;
         match self.cover.nodes.get(value.0 as usize) {
             Some(node) if node.is_needed => 0.0,
             Some(_) if path.is_far => FAR_LAST_USE,
@@ -176,8 +178,9 @@ impl Search<'_> {
             None if is_base && self.setting.function.def(value).op == Op::SlotAddr => 0.0,
             None => {
                 let is_in_loop = self.cover.nodes[self.root.index()].frequency > LOOP_FREQUENCY;
-                let share = if is_in_loop && !self.cover.for_size { HOISTED } else { 1.0 };
-                share * self.cover.prices.of_constant(&self.setting, value)
+                let stays = (price.overwritten[0] | price.overwritten[1]) & capture == 0;
+                let share = if is_in_loop && stays && !self.cover.for_size { HOISTED } else { 1.0 };
+                LAST_USE + share * self.cover.prices.of_constant(&self.setting, value)
             }
         }
     }

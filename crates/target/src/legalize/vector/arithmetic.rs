@@ -7,7 +7,7 @@ use bisel_ir::{Inst, IntPredicate, Op, Type, Value};
 use super::chunks::{PIECE, register};
 use super::{as_integers, combining};
 use crate::legalize::Rewriter;
-use crate::legalize::values::{Pieces, is_compound};
+use crate::legalize::values::Pieces;
 
 /// The same chunks as a vector of bytes, seen as 16-bit lanes.
 fn byte_pairs(ty: Type) -> Type {
@@ -24,6 +24,11 @@ impl Rewriter<'_> {
             && let Some(amount) = self.uniform(ty, b)
         {
             return self.shift(op, ty, a, amount as u32 % bits);
+        } else if op == Op::Mul
+            && bits >= 32
+            && let Some(product) = self.multiply_small(ty, a, b)
+        {
+            return Some(product);
         } else if let Some(result) = self.lanewise(op.name(), ty, &args) {
             return Some(result);
         }
@@ -225,24 +230,6 @@ impl Rewriter<'_> {
         };
         let lanes = if is_negated { self.not(ints, holds) } else { holds };
         Some(self.mask_of(ints, lanes))
-    }
-
-    /// `select`, whose condition is a mask or one `i1`.
-    pub(super) fn choose(&mut self, ty: Type, condition: Value, a: Value, b: Value) -> Value {
-        let mask = if is_compound(condition) {
-            self.mask_as(as_integers(ty), condition)
-        } else {
-            let ones = self.resize(Type::I32, Type::I1, condition, true);
-            let first = self.piece_with(Type::I32, ones);
-            let piece = self.gather_bytes(|byte| Some((first, byte % 4)));
-            self.packed(ty, Pieces::from_elem(piece, ty.bytes().div_ceil(PIECE) as usize), PIECE)
-        };
-        self.blend(ty, mask, a, b)
-    }
-
-    /// The bytes of `a` where those of the mask are all ones, and of `b` where they are zero.
-    pub(super) fn blend(&mut self, ty: Type, mask: Value, a: Value, b: Value) -> Value {
-        self.bitwise("blend", ty, &[mask, a, b])
     }
 
     /// Folds the upper half of the lanes onto the lower until one is left.

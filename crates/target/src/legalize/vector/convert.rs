@@ -77,7 +77,8 @@ impl Rewriter<'_> {
             let parts = to.element().filling(from.bytes());
             self.shuffle_chunks(to, parts, [vector; 2], &|lane| Some(lane * step))
         } else if narrows_bytes && to.element() == Type::I8 {
-            let low = self.with_bits("and", from, vector, 0xff);
+            let is_small = self.smallness(from, vector).unsigned <= 8;
+            let low = if is_small { vector } else { self.with_bits("and", from, vector, 0xff) };
             self.resize_lanes(to, from, low, Fill::Zero)
         } else {
             self.resize_lanes(to, from, vector, Fill::Unknown)
