@@ -5,6 +5,7 @@
 //! store or the block parameter that reaches it. The work is bounded: what is left stays in memory.
 
 mod sites;
+mod split;
 
 use bisel_ir::debug::{self, Binding, Id, Relation};
 use bisel_ir::{Block, Op, Slot, Value};
@@ -35,6 +36,7 @@ pub struct Buffers {
     /// The variables that live in slots, ordered by slot.
     declared: Vec<(u32, Binding)>,
     field: Field,
+    splitting: split::Buffers,
 }
 
 #[derive(Default)]
@@ -53,6 +55,7 @@ pub fn run(graph: &mut Graph, flow: &mut Flow, buffers: &mut Buffers, env: &Envi
     }
     flow.find_edges(graph);
     graph.sweep();
+    split::run(graph, flow, &mut buffers.splitting);
     find_accesses(graph, flow, buffers);
     let Buffers { accesses, declared, field, .. } = buffers;
     let same_slot = |a: &Access, b: &Access| a.slot == b.slot;

@@ -2,7 +2,7 @@
 //!
 //! The arguments have the types of a signature that [`Intrinsic::resolve`] has accepted.
 
-use bisel_ir::{IntPredicate, MemFlags, Op, Shape, Type, Value};
+use bisel_ir::{IntPredicate, MemFlags, Op, Ordering, Shape, Type, Value};
 
 use super::{Call, Lower, Val};
 use crate::error::{Res, excerpt, fail, unsupported};
@@ -184,7 +184,18 @@ impl Lower<'_> {
         let log2 = if op == Op::MemSet { align(1) } else { align(1).min(align(2)) };
         let length = self.as_size(op.name(), call.args[2])?;
         let unit = Type::int(8 << log2.min(3));
-        Ok(self.builder.ternary(op, unit, call.args[0].value, call.args[1].value, length))
+        let is_volatile =
+            call.args.get(3).is_some_and(|flag| self.as_number(flag.value) != Some(0));
+        // The operations have no flag for it, so fences keep an optimiser from merging or moving them.
+        let fence = |this: &mut Self| {
+            if is_volatile && this.scratch.reads_hints {
+                this.builder.push(Op::Fence, Type::VOID, [Ordering::Relaxed as u32, 0, 0]);
+            }
+        };
+        fence(self);
+        let bulk = self.builder.ternary(op, unit, call.args[0].value, call.args[1].value, length);
+        fence(self);
+        Ok(bulk)
     }
 }
 

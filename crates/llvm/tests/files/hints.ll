@@ -48,6 +48,13 @@ d:
   ret void
 }
 
+define void @volatile_copy(ptr %to, ptr %from) {
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %from, i64 8, i1 true)
+  ret void
+}
+
+declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
+
 !0 = !{!"branch_weights", i32 3, i32 1}
 !1 = !{!"branch_weights", !"expected", i32 1, i32 2000}
 !2 = !{!"branch_weights", i32 0, i32 -2147483648}

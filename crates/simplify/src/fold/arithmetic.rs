@@ -163,6 +163,9 @@ impl Folder<'_> {
             _ if op == inner_op && first + count >= width => self.like(a, 0),
             _ if op == inner_op && self.is_single(a) => self.with(op, inner, first + count),
             (Op::LShr, Op::AShr) if count == width - 1 => self.binary(op, inner, b),
+            (Op::LShr, Op::Shl) if first == count && self.possible(inner) <= mask(ty) >> count => {
+                inner
+            }
             _ if first != count || !self.is_single(a) => return None,
             (Op::AShr, Op::Shl) if matches!(width - count, 8 | 16 | 32) => {
                 let low = self.cast(Op::Trunc, Type::int((width - count) as u32), inner);
@@ -190,7 +193,6 @@ impl Folder<'_> {
                 let count = self.demand(b, u64::from(ty.bits() - 1))?;
                 self.binary(inst.op, a, count)
             }
-            (Ctpop, _) => self.count_bits(a)?,
             (SMin | SMax | UMin | UMax, _) if a == b => a,
             (Bswap | BitReverse, _) if self.graph.op(a) == inst.op => self.graph.arg(a, 0),
             _ => return None,

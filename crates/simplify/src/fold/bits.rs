@@ -93,8 +93,10 @@ impl Folder<'_> {
             return None;
         }
         let (def, ty) = (self.graph.inst(value), self.graph.ty(value));
-        // With other users, both it and its operand would have to last.
-        if !self.is_single(value) && self.graph.block_of(value) != self.block {
+        // With other users, both it and its operand would have to last. But then, those of a value
+        // that is put together from parts tend to want only parts too.
+        let joins = op == Op::Or && !def.arg(1).is_constant() && !self.lowers;
+        if !self.is_single(value) && self.graph.block_of(value) != self.block && !joins {
             return None;
         }
         match op {

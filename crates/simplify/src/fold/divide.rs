@@ -58,7 +58,12 @@ impl Folder<'_> {
 
     /// Adds `2^log2 - 1` to a negative number.
     fn round_toward_zero(&mut self, a: Value, log2: u32) -> Value {
-        let width = self.graph.ty(a).bits();
+        let (ty, width) = (self.graph.ty(a), self.graph.ty(a).bits());
+        if self.env.addressing.cheap_selects && (2..12).contains(&log2) && width >= 32 {
+            let (zero, biased) = (self.like(a, 0), self.with(Op::Add, a, (1 << log2) - 1));
+            let is_negative = self.icmp(IntPredicate::Slt, a, zero);
+            return self.make(Inst::new(Op::Select, ty, [is_negative.0, biased.0, a.0]));
+        }
         let sign = self.with(Op::AShr, a, (width - 1).into());
         let bias = self.with(Op::LShr, sign, (width - log2).into());
         self.binary(Op::Add, a, bias)

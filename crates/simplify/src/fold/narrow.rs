@@ -3,7 +3,6 @@
 use bisel_ir::{Inst, IntPredicate, Op, Type, Value};
 
 use super::Folder;
-use crate::numbers::mask;
 
 impl Folder<'_> {
     /// Whether the low bits of the value come from the low bits of its operands, and it may go.
@@ -93,28 +92,5 @@ impl Folder<'_> {
         let other = if op == Op::And { self.like(bits, 0) } else { less };
         let combined = self.binary(op, bits, less);
         Some(self.icmp(test, combined, other))
-    }
-
-    /// For a target without a `ctpop`: sums of pairs, nibbles and bytes, which a product adds up.
-    pub(super) fn count_bits(&mut self, value: Value) -> Option<Value> {
-        let ty = self.graph.ty(value);
-        let is_missing = !self.env.has(Op::Ctpop, Type::I64) && self.env.has(Op::Mul, ty);
-        if !self.lowers || !is_missing || !matches!(ty, Type::I32 | Type::I64) {
-            return None;
-        }
-        let [pairs, nibbles, bytes, ones] = [3, 5, 17, 255].map(|it| (mask(ty) / it) as i64);
-        let upper = |this: &mut Self, value, count, kept| {
-            let shifted = this.with(Op::LShr, value, count);
-            this.with(Op::And, shifted, kept)
-        };
-        let odd = upper(self, value, 1, pairs);
-        let sums = self.binary(Op::Sub, value, odd);
-        let (low, high) = (self.with(Op::And, sums, nibbles), upper(self, sums, 2, nibbles));
-        let sums = self.binary(Op::Add, low, high);
-        let high = self.with(Op::LShr, sums, 4);
-        let sums = self.binary(Op::Add, sums, high);
-        let sums = self.with(Op::And, sums, bytes);
-        let total = self.with(Op::Mul, sums, ones);
-        Some(self.with(Op::LShr, total, (ty.bits() - 8).into()))
     }
 }

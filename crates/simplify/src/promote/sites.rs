@@ -17,6 +17,9 @@ struct Site {
     block: Block,
     /// The nearest site that dominates it.
     parent: u32,
+    /// One further up, chosen as in a skew-binary list, so that a climb takes logarithmic time.
+    skip: u32,
+    depth: u32,
     is_merge: bool,
     param: Value,
     written: Value,
@@ -72,7 +75,15 @@ impl Sites {
         if self.all.get(*index as usize).is_none_or(|site| site.block != block) {
             *index = self.all.len() as u32;
             let (param, written) = (Value::NONE, Value::NONE);
-            self.all.push(Site { block, parent: END, is_merge: false, param, written });
+            self.all.push(Site {
+                block,
+                parent: END,
+                skip: END,
+                depth: 1,
+                is_merge: false,
+                param,
+                written,
+            });
         }
         &mut self.all[*index as usize]
     }
@@ -92,16 +103,23 @@ impl Sites {
         }
         self.all.sort_unstable_by_key(|site| flow.position(site.block));
         for index in 1..self.all.len() {
-            self.all[index].parent = self.enclosing(flow, index as u32 - 1, self.all[index].block);
+            let parent = self.enclosing(flow, index as u32 - 1, self.all[index].block);
+            let above = |index: u32| {
+                self.all.get(index as usize).map_or((END, 0), |it| (it.skip, it.depth))
+            };
+            let (near, depth) = above(parent);
+            let (far, near_depth) = above(near);
+            let skip = if depth - near_depth == near_depth - above(far).1 { far } else { parent };
+            self.all[index] = Site { parent, skip, depth: depth + 1, ..self.all[index] };
         }
     }
 
     /// Climbs from a site to the first that dominates the block.
     fn enclosing(&self, flow: &Flow, mut index: u32, block: Block) -> u32 {
-        while let Some(site) = self.all.get(index as usize)
-            && !flow.dominates(site.block, block)
-        {
-            index = site.parent;
+        let beside =
+            |index: u32| self.all.get(index as usize).filter(|it| !flow.dominates(it.block, block));
+        while let Some(site) = beside(index) {
+            index = if beside(site.skip).is_some() { site.skip } else { site.parent };
         }
         index
     }

@@ -6,7 +6,7 @@ use bisel_simplify::{AFTER_LEGALIZING, Addressing, BEFORE_LEGALIZING, Environmen
 pub const TARGETS: [&str; 3] = ["rich", "indexed", "plain"];
 
 fn is_legal(inst: &Inst) -> bool {
-    inst.op != Op::Ctpop && !(inst.op == Op::Select && inst.ty().is_float())
+    !(inst.op == Op::Select && inst.ty().is_float())
 }
 
 /// The three are like x86-64, AArch64 and RISC-V.

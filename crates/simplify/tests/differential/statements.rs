@@ -102,6 +102,7 @@ impl Body<'_> {
                 self.out.store(ty, value, address, ANY);
             }
             5 => self.adjacent_stores(),
+            6 if self.random.one_in(2) => self.records(),
             6 => self.bulk(),
             7 => self.through_floats(),
             8 | 9 => self.choice(depth - 1),
@@ -155,6 +156,30 @@ impl Body<'_> {
                 byte
             }
         };
+    }
+
+    /// Accesses small slots in pieces that overlap, and copies among them.
+    fn records(&mut self) {
+        let (outside, size) = (self.address(), self.out.int(Type::I64, 24));
+        let slots = [(); 3].map(|()| self.out.stack_slot(24, 3));
+        slots
+            .iter()
+            .for_each(|&slot| _ = self.out.ternary(Op::MemCopy, Type::I8, slot, outside, size));
+        for _ in 0..self.random.below(6) {
+            let [to, from] = [(); 2].map(|()| {
+                let offset = self.random.pick(&[0, 0, 4, 8, 8, 3]);
+                self.out.offset(self.random.pick(&slots), offset)
+            });
+            let ty = self.random.pick(&[Type::I8, Type::I16, Type::I32, Type::I64, Type::F64]);
+            let length = self.out.int(Type::I64, self.random.pick(&[16, 12, 8, 5]));
+            let (byte, value) = (self.out.int(Type::I8, -3), self.out.load(ty, from, ANY));
+            match self.random.below(5) {
+                0 => _ = self.out.ternary(Op::MemSet, Type::I8, to, byte, length),
+                1 | 2 => _ = self.out.ternary(Op::MemMove, Type::I8, to, from, length),
+                _ => self.out.store(ty, value, to, ANY),
+            }
+        }
+        self.out.ternary(Op::MemCopy, Type::I8, outside, slots[0], size);
     }
 
     fn through_floats(&mut self) {

@@ -96,3 +96,15 @@ end:
   %r = phi i32 [ %sum, %first ], [ %b, %entry ]
   ret i32 %r
 }
+
+define i32 @copied_in_pieces(i64 %both, ptr %out) {
+  %a = alloca { i32, i32 }
+  %b = alloca { i32, i32 }
+  store i64 %both, ptr %a
+  call void @llvm.memcpy.p0.p0.i64(ptr %b, ptr %a, i64 8, i1 false)
+  %second = getelementptr i32, ptr %b, i64 1
+  %r = load i32, ptr %second
+  ret i32 %r
+}
+
+declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
