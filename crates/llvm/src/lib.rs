@@ -45,7 +45,7 @@ pub fn read(input: &[u8]) -> Result<(Module, Bodies<'_>), Error> {
             Ok((globals::build(parsed)?, Source::Bitcode(Box::new(bitcode))))
         })
     } else {
-        text::read(input).map(|(built, text)| (built, Source::Text(text)))
+        text::read(input).map(|(built, text)| (built, Source::Text(Box::new(text))))
     };
     match parts {
         Ok(((module, tables), source)) => Ok((module, Bodies { tables, source })),
@@ -68,7 +68,7 @@ pub fn read_program(input: &[u8]) -> Result<Program, Error> {
 #[derive(Debug)]
 enum Source<'a> {
     Bitcode(Box<bitcode::Bitcode<'a>>),
-    Text(text::Text<'a>),
+    Text(Box<text::Text<'a>>),
 }
 
 /// The functions that a module defines and that are to be compiled, in the order of the input.

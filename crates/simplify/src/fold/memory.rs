@@ -68,7 +68,7 @@ impl Folder<'_> {
             Some(self.cast(Op::Bitcast, ty, value))
         } else if is_word(from) && is_word(ty) && from.bits() % 8 == 0 && ty.bits() < from.bits() {
             let shifted = self.with(Op::LShr, value, 8 * skipped);
-            (ty.bits() % 8 == 0).then(|| self.cast(Op::Trunc, ty, shifted))
+            ty.bits().is_multiple_of(8).then(|| self.cast(Op::Trunc, ty, shifted))
         } else {
             None
         }

@@ -78,10 +78,11 @@ impl Localizer<'_> {
                 Op::Add if is_absorbed => {
                     graph.inst(value).args().filter(|&it| graph.op(it) == Op::Shl).for_each(absorb)
                 }
-                Op::ICmp if graph.op(graph.arg(value, 0)) == Op::And => {
-                    if graph.number(graph.arg(value, 1)) == Some(0) {
-                        absorb(graph.arg(value, 0));
-                    }
+                Op::ICmp
+                    if graph.op(graph.arg(value, 0)) == Op::And
+                        && graph.number(graph.arg(value, 1)) == Some(0) =>
+                {
+                    absorb(graph.arg(value, 0))
                 }
                 _ => {}
             }
