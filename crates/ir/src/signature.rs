@@ -89,6 +89,8 @@ pub struct CallInfo {
     pub returns_twice: bool,
     /// The call or its callee is `cold` or `noreturn`.
     pub is_cold: bool,
+    /// The callee need not do what the C library's function of its name does.
+    pub is_opaque: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -15,6 +15,7 @@ pub enum Keyword {
     AlignStack,
     ByVal,
     Cold,
+    NoBuiltin,
     ElementType,
     Naked,
     Nest,
@@ -66,6 +67,7 @@ impl Keyword {
             6 | 19 => Keyword::OptimizeSize,
             7 => Keyword::Naked,
             8 => Keyword::Nest,
+            10 => Keyword::NoBuiltin,
             15 => Keyword::NonLazyBind,
             17 => Keyword::NoReturn,
             23 => Keyword::ReturnsTwice,
@@ -96,6 +98,7 @@ impl Keyword {
             b"elementtype" => Keyword::ElementType,
             b"naked" => Keyword::Naked,
             b"nest" => Keyword::Nest,
+            b"nobuiltin" => Keyword::NoBuiltin,
             b"nonlazybind" => Keyword::NonLazyBind,
             b"noreturn" => Keyword::NoReturn,
             b"optsize" | b"minsize" => Keyword::OptimizeSize,
@@ -116,7 +119,7 @@ impl Keyword {
             | b"disable_sanitizer_instrumentation" | b"hot" | b"hybrid_patchable"
             | b"immarg" | b"inaccessiblemem_or_argmemonly" | b"inaccessiblememonly"
             | b"initializes" | b"inlinehint" | b"jumptable" | b"memory"
-            | b"mustprogress" | b"noalias" | b"nobuiltin" | b"nocallback" | b"nocapture"
+            | b"mustprogress" | b"noalias" | b"nocallback" | b"nocapture"
             | b"nocf_check" | b"nocreateundeforpoison" | b"nodivergencesource" | b"noduplicate"
             | b"noext" | b"nofpclass" | b"nofree" | b"noimplicitfloat" | b"noinline" | b"nomerge"
             | b"nonnull" | b"noprofile" | b"norecurse" | b"noredzone"
@@ -146,6 +149,7 @@ pub struct Attributes {
     pub stack_align: Option<u8>,
     pub returns_twice: bool,
     pub cold: bool,
+    pub no_builtin: bool,
     pub no_return: bool,
     pub optimize_size: bool,
     pub frame_pointer: FramePointer,
@@ -168,6 +172,7 @@ impl Attributes {
             Keyword::ByVal => (self.role, self.byval) = (Role::ByVal, ty),
             Keyword::ElementType => self.pointee = ty,
             Keyword::Cold => self.cold = true,
+            Keyword::NoBuiltin => self.no_builtin = true,
             Keyword::NoReturn => self.no_return = true,
             Keyword::OptimizeSize => self.optimize_size = true,
             Keyword::Naked => self.naked = true,
@@ -222,6 +227,7 @@ impl Attributes {
             stack_align: self.stack_align.or(other.stack_align),
             returns_twice: self.returns_twice | other.returns_twice,
             cold: self.cold | other.cold,
+            no_builtin: self.no_builtin | other.no_builtin,
             no_return: self.no_return | other.no_return,
             optimize_size: self.optimize_size | other.optimize_size,
             frame_pointer: either(self.frame_pointer, other.frame_pointer),

@@ -257,6 +257,9 @@ impl Folder<'_> {
     fn freeze(&mut self, value: Value) -> Option<Value> {
         match self.graph.op(value) {
             Op::Undef => Some(self.graph.bytes(self.graph.ty(value), &[])),
+            // The legalizer may yet find that a lane or a limb is `undef`.
+            _ if !self.env.is_legalized && !crate::numbers::is_word(self.graph.ty(value)) => None,
+            Op::ExtractLane | Op::Bitcast | Op::Trunc if !self.env.is_legalized => None,
             _ => (self.lowers || value.is_constant()).then_some(value),
         }
     }

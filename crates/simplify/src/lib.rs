@@ -17,6 +17,7 @@ mod numbers;
 mod place;
 mod pressure;
 mod promote;
+mod roots;
 mod sink;
 mod stores;
 mod strength;
@@ -95,6 +96,7 @@ impl Simplifier {
             Pass::Combine => {
                 self.fold(env, true);
                 stores::merge(&mut self.graph, &mut self.flow, env);
+                roots::inline(&mut self.graph, env);
                 branches::expand(&mut self.graph, env);
             }
             Pass::LowerSwitch => switch::lower(graph, &mut self.switches, env),

@@ -178,6 +178,8 @@ impl<'a> Lower<'a> {
             || declared.is_some_and(|(_, attributes)| attributes.function.returns_twice);
         let is_cold = call.attributes.function.is_rarely_called()
             || declared.is_some_and(|(_, attributes)| attributes.function.is_rarely_called());
+        let is_opaque = call.attributes.function.no_builtin
+            || declared.is_some_and(|(_, attributes)| attributes.function.no_builtin);
         let declared = declared.filter(|(ty, it)| *ty == call.ty && it.changes_abi).map(|it| it.1);
         let is_plain = declared.is_none() && !call.attributes.changes_abi;
         let attributes = |position: usize| {
@@ -205,7 +207,8 @@ impl<'a> Lower<'a> {
         let types = self.types();
         let named = || types.members(call.ty).iter().map(|param| types[param.ty].leaves).sum();
         let (conv, named_params) = (call.convention.lower()?, variadic.then(named));
-        let info = CallInfo { conv, named_params, tail: call.tail, returns_twice, is_cold };
+        let info =
+            CallInfo { conv, named_params, tail: call.tail, returns_twice, is_cold, is_opaque };
         let args = &self.scratch.values;
         let (params, results) = self.scratch.abi.split_at(args.len());
         let first = self.builder.call(address, args, Signature { params, results, info });

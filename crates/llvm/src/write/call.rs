@@ -121,12 +121,13 @@ impl Body<'_, '_> {
             _ => self.operand(inst.arg(0), true),
         };
         let ty = if is_variadic { format!("{} ({params})", result.ty) } else { result.ty.clone() };
-        let remarks = match (signature.info.returns_twice, signature.info.is_cold) {
-            (true, true) => " cold returns_twice",
-            (true, false) => " returns_twice",
-            (false, true) => " cold",
-            (false, false) => "",
-        };
+        let info = signature.info;
+        let remarks = [
+            (info.is_cold, " cold"),
+            (info.is_opaque, " nobuiltin"),
+            (info.returns_twice, " returns_twice"),
+        ];
+        let remarks: String = remarks.iter().filter(|it| it.0).map(|it| it.1).collect();
         format!(
             "{}{} {ty} {target}({}){remarks}",
             signature::convention(signature),

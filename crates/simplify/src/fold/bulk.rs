@@ -138,6 +138,7 @@ impl Folder<'_> {
         let name = module.name(callee.name);
         let fits = matches!(name, b"memcmp" | b"bcmp")
             && !callee.is_defined()
+            && !signature.info.is_opaque
             && self.env.addressing.fast_unaligned
             && answer.ty == Type::I32
             && args.iter().all(|&arg| graph.ty(arg) == Type::I64)

@@ -123,7 +123,7 @@ variants!(Role = Plain { "plain" Plain, "byval" ByVal, "sret" StructReturn, "nes
 variants!(Tail = No { "no" No, "allowed" Allowed, "required" Required });
 record!(CallInfo {
     "convention" conv, "named_params" named_params, "tail" tail, "returns_twice" returns_twice,
-    "cold" is_cold,
+    "cold" is_cold, "opaque" is_opaque,
 });
 
 impl Record for AbiParam {
