@@ -20,7 +20,7 @@ use crate::types::{Interval, Ty};
 const MAX_STEPS: usize = 16;
 
 /// The fragment, if any, and the operation that some variants start with, if any.
-type Start = (Option<usize>, Option<Operation>);
+type Start = (Option<usize>, Option<(Op, u32, u32)>);
 
 #[derive(Default)]
 struct Tables {
@@ -63,7 +63,7 @@ impl Tables {
             }
             let (operands, mask) = operand_ops(&variant);
             put!(
-                self.variants.entry((fragment, variant.root())).or_default(),
+                self.variants.entry((fragment, variant.root().map(raw))).or_default(),
                 "Variant {{ operands: {operands:#x}, mask: {mask:#x}, features: Features({features:#x}), rule: {number}, first_step: {first}, step_count: {} }},",
                 steps.len()
             );
@@ -110,7 +110,9 @@ impl Tables {
         put!(lines, "static CHOICES: Choices = Choices {{");
         put!(lines, "starts: &[");
         for ((fragment, operation), variants) in &self.variants {
-            let operation = operation.map_or("None".into(), |it| format!("Some({})", key(it)));
+            let operation = operation.map_or("None".into(), |(op, ty, source)| {
+                format!("Some((Op::{op:?}, {ty:#x}, {source:#x}))")
+            });
             let end = first + variants.len();
             put!(
                 lines,
@@ -132,6 +134,11 @@ impl Tables {
         lines.extend(["_ => true,", "},", "};"].map(String::from));
         lines
     }
+}
+
+/// As the tier sees it, and sorts it.
+fn raw(operation: Operation) -> (Op, u32, u32) {
+    (operation.op, operation.ty.raw(), operation.source.raw())
 }
 
 /// A byte for each operand of the root: the operation that must define it, and a mask of those bytes.

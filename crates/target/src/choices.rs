@@ -18,6 +18,7 @@ pub type Key = (Op, u32, u32);
 
 #[derive(Debug)]
 pub struct Choices {
+    /// Sorted by fragment and operation.
     pub starts: &'static [Start],
     pub variants: &'static [Variant],
     pub steps: &'static [Step],

@@ -93,7 +93,9 @@ impl Writer<'_> {
         let ty = self.out.type_of(value);
         let (field, address) = self.field(ty, Range::Any, 1);
         if ty != Type::VOID {
-            self.out.store(ty, value, address, UNALIGNED);
+            // Otherwise the rule for this store could fold the instruction that is to be tested.
+            let hidden = self.out.unary(Op::Freeze, ty, value);
+            self.out.store(ty, hidden, address, UNALIGNED);
         }
         field
     }

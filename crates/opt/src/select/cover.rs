@@ -171,13 +171,14 @@ impl Search<'_> {
         }
         // Marking an operand changes what the others weigh, so that waits until all is chosen.
         let mut operands = Operands::new();
-        self.write_cheapest(matches, Path::ROOT, &mut operands);
+        let index =
+            if matches.len() == 1 { matches.start } else { self.cheapest(matches, Path::ROOT).1 };
+        self.write(index, Path::ROOT, &mut operands);
         operands.into_iter().for_each(|operand| self.need(operand));
     }
 
     /// Writes the captures from the last, and then the rule.
-    fn write_cheapest(&mut self, matches: Range<u32>, path: Path, operands: &mut Operands) {
-        let index = if matches.len() == 1 { matches.start } else { self.cheapest(matches, path).1 };
+    fn write(&mut self, index: u32, path: Path, operands: &mut Operands) {
         let (chosen, choices): (Match, _) = (self.cover.matches.get(index), self.setting.choices);
         let variant = &choices.variants[usize::from(chosen.variant)];
         let (steps, rule) = (choices.steps_of(variant), &choices.rules[usize::from(variant.rule)]);
@@ -189,8 +190,9 @@ impl Search<'_> {
             let (step, value) = (&steps[index], self.cover.matches.part(chosen, index));
             match step.test {
                 Test::Fragment(fragment) => {
-                    let inner = self.matches_of_fragment(fragment, value);
-                    self.write_cheapest(inner, paths[index].into_fragment(step), operands);
+                    let inner = paths[index].into_fragment(step);
+                    let (_, index) = self.cheapest_of_fragment(fragment, value, inner);
+                    self.write(index, inner, operands);
                     continue;
                 }
                 Test::Value => operands.push(value),
@@ -216,7 +218,7 @@ impl Search<'_> {
     }
 
     #[inline]
-    fn matches_of_fragment(&mut self, fragment: u8, value: Value) -> Range<u32> {
+    fn group_of(&mut self, fragment: u8, value: Value) -> usize {
         self.cover.matches.of_fragment(&self.setting, &mut self.cover.prices, fragment, value)
     }
 

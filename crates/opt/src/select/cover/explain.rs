@@ -53,8 +53,8 @@ impl Search<'_> {
         let paths: [Path; MAX_STEPS] = self.paths_within(found, path);
         for (index, step) in steps.iter().enumerate() {
             if let Test::Fragment(fragment) = step.test {
-                let inner =
-                    self.matches_of_fragment(fragment, self.cover.matches.part(found, index));
+                let group = self.group_of(fragment, self.cover.matches.part(found, index));
+                let inner = self.cover.matches.groups[group].matches.clone();
                 self.compare(inner, paths[index].into_fragment(step), depth + 1, text);
             }
         }

@@ -5,13 +5,15 @@
 
 use std::ops::Range;
 
+use bisel_emit::Features;
 use bisel_ir::{Function, Op, Shape, Value};
-use bisel_target::choices::{Choices, Circumstances, Key, MAX_STEPS, Step, Test};
+use bisel_target::choices::{Circumstances, Key, MAX_STEPS, Step, Test};
 use bisel_target::{key, symbol_ref, symbol_to_word};
 use rustc_hash::FxHashMap;
 
 use super::Setting;
 use super::prices::{Price, Prices};
+use super::weigh::Verdict;
 
 const NO_GROUP: u32 = u32::MAX;
 
@@ -24,24 +26,26 @@ pub struct Match {
 }
 
 /// One fragment's matches for one value.
-struct Group {
+pub struct Group {
     fragment: u8,
-    matches: Range<u32>,
+    pub matches: Range<u32>,
+    /// Several rules of a root often name the same fragment, so its latest verdict is kept.
+    pub verdict: Option<Verdict>,
     /// Another for the same value.
     next: u32,
 }
 
 #[derive(Default)]
 pub struct Matches {
-    /// The tables that the next two index.
-    choices: Option<&'static Choices>,
-    by_operation: FxHashMap<u64, [u16; 2]>,
-    /// By fragment: the variants that start with no operation.
-    open: Vec<[u16; 2]>,
+    /// The tables and the features that the next two are for.
+    known_for: Option<(usize, Features)>,
+    /// By fragment, operation and the operations of its operands: the part of `variants` to try.
+    candidates: FxHashMap<(u64, u32), Range<u32>>,
+    variants: Vec<u16>,
 
     matches: Vec<Match>,
     parts: Vec<Value>,
-    groups: Vec<Group>,
+    pub groups: Vec<Group>,
     /// By instruction, and then by constant.
     latest_group: Vec<u32>,
 }
@@ -111,30 +115,17 @@ fn is_same(function: &Function, a: Value, b: Value) -> bool {
 
 impl Matches {
     pub fn reset(&mut self, setting: &Setting) {
-        let Setting { function, choices, .. } = *setting;
-        if !self.choices.is_some_and(|known| std::ptr::eq(known, choices)) {
-            self.index(choices);
+        let Setting { function, choices, features, .. } = *setting;
+        let wanted = Some((std::ptr::from_ref(choices).addr(), features));
+        if std::mem::replace(&mut self.known_for, wanted) != wanted {
+            self.candidates.clear();
+            self.variants.clear();
         }
         self.matches.clear();
         self.parts.clear();
         self.groups.clear();
         self.latest_group.clear();
         self.latest_group.resize(function.insts().len() + function.constants().len(), NO_GROUP);
-    }
-
-    fn index(&mut self, choices: &'static Choices) {
-        self.choices = Some(choices);
-        self.by_operation.clear();
-        self.open = vec![[0, 0]; 1 << u8::BITS];
-        for start in choices.starts {
-            match (start.fragment, start.operation) {
-                (fragment, Some(key)) => {
-                    _ = self.by_operation.insert(pack(fragment, key), start.variants)
-                }
-                (Some(fragment), None) => self.open[usize::from(fragment)] = start.variants,
-                (None, None) => unreachable!("a rule starts with an operation"),
-            }
-        }
     }
 
     #[inline]
@@ -149,12 +140,12 @@ impl Matches {
     }
 
     pub fn of_root(&mut self, setting: &Setting, prices: &mut Prices, root: Value) -> Range<u32> {
-        let start = self.matches.len() as u32;
-        self.add_for_operation(setting, prices, None, root);
-        assert!(self.matches.len() as u32 > start, "every legal operation has a base rule");
-        start..self.matches.len() as u32
+        let matches = self.find(setting, prices, None, root);
+        assert!(!matches.is_empty(), "every legal operation has a base rule");
+        matches
     }
 
+    /// An index into `groups`.
     #[inline]
     pub fn of_fragment(
         &mut self,
@@ -162,58 +153,68 @@ impl Matches {
         prices: &mut Prices,
         fragment: u8,
         value: Value,
-    ) -> Range<u32> {
+    ) -> usize {
         let place =
             value.index() + if value.is_constant() { setting.function.insts().len() } else { 0 };
-        let mut next = self.latest_group[place];
-        while let Some(group) = self.groups.get(next as usize) {
+        let mut next = self.latest_group[place] as usize;
+        while let Some(group) = self.groups.get(next) {
             if group.fragment == fragment {
-                return group.matches.clone();
+                return next;
             }
-            next = group.next;
+            next = group.next as usize;
         }
-        let start = self.matches.len() as u32;
-        self.add_for_operation(setting, prices, Some(fragment), value);
-        self.add(setting, prices, self.open[usize::from(fragment)], value, 0);
-        let matches = start..self.matches.len() as u32;
+        let matches = self.find(setting, prices, Some(fragment), value);
         let next = std::mem::replace(&mut self.latest_group[place], self.groups.len() as u32);
-        self.groups.push(Group { fragment, matches: matches.clone(), next });
-        matches
+        self.groups.push(Group { fragment, matches, verdict: None, next });
+        self.groups.len() - 1
     }
 
-    #[inline]
-    fn add_for_operation(
+    /// `operands` has a byte for the operation of each operand.
+    #[cold]
+    fn list_candidates(
+        &mut self,
+        setting: &Setting,
+        fragment: Option<u8>,
+        key: Key,
+        operands: u32,
+    ) -> Range<u32> {
+        let (choices, first) = (setting.choices, self.variants.len() as u32);
+        for operation in [Some(key), None] {
+            let start = choices
+                .starts
+                .binary_search_by_key(&(fragment, operation), |it| (it.fragment, it.operation));
+            let [first, end] = start.map_or([0, 0], |index| choices.starts[index].variants);
+            self.variants.extend((first..end).filter(|&number| {
+                let variant = &choices.variants[usize::from(number)];
+                operands & variant.mask == variant.operands
+                    && setting.features.has(variant.features)
+            }));
+        }
+        let range = first..self.variants.len() as u32;
+        self.candidates.insert((pack(fragment, key), operands), range.clone());
+        range
+    }
+
+    fn find(
         &mut self,
         setting: &Setting,
         prices: &mut Prices,
         fragment: Option<u8>,
         value: Value,
-    ) {
-        let (function, inst) = (setting.function, setting.function.def(value));
-        if let Some(&variants) = self.by_operation.get(&pack(fragment, key(inst))) {
-            let ops = inst
-                .args()
-                .zip([0, 8, 16])
-                .map(|(arg, shift)| (function.def(arg).op as u32) << shift);
-            self.add(setting, prices, variants, value, ops.sum());
-        }
-    }
-
-    /// `operands` has a byte for the operation of each of the value's operands.
-    fn add(
-        &mut self,
-        setting: &Setting,
-        prices: &mut Prices,
-        [first, end]: [u16; 2],
-        value: Value,
-        operands: u32,
-    ) {
+    ) -> Range<u32> {
         let Setting { function, choices, features, .. } = *setting;
-        let mut parts = [value; MAX_STEPS];
-        for (number, variant) in (first..).zip(&choices.variants[first.into()..end.into()]) {
-            if operands & variant.mask != variant.operands || !features.has(variant.features) {
-                continue;
-            }
+        let (inst, start, mut parts) =
+            (function.def(value), self.matches.len() as u32, [value; MAX_STEPS]);
+        let mut operands = 0;
+        for index in 0..inst.op.arity() {
+            operands |= (function.def(inst.arg(index)).op as u32) << (8 * index);
+        }
+        let known = self.candidates.get(&(pack(fragment, key(inst)), operands)).cloned();
+        for index in
+            known.unwrap_or_else(|| self.list_candidates(setting, fragment, key(inst), operands))
+        {
+            let number = self.variants[index as usize];
+            let variant = &choices.variants[usize::from(number)];
             let (steps, rule) =
                 (choices.steps_of(variant), &choices.rules[usize::from(variant.rule)]);
             if !fits(function, steps, &mut parts) {
@@ -235,6 +236,7 @@ impl Matches {
             self.matches.push(Match { variant: number, price, parts: self.parts.len() as u32 });
             self.parts.extend_from_slice(parts);
         }
+        start..self.matches.len() as u32
     }
 }
 

@@ -29,7 +29,7 @@ const LOOP_FREQUENCY: f32 = 2.0;
 const HOISTED: f32 = 0.6;
 
 /// What lies between the root and a part of its pattern.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Path {
     /// The instruction whose operand the part is; `NONE` if it is the root itself.
     user: Value,
@@ -42,6 +42,14 @@ pub struct Path {
     is_exclusive: bool,
     /// Whether one of them is in another block.
     is_far: bool,
+}
+
+/// The cheapest match of a fragment, and when it was so: for which root, in which walk, by which path.
+#[derive(Clone, Copy)]
+pub struct Verdict {
+    occasion: (Value, bool, Path),
+    cost: f32,
+    index: u32,
 }
 
 impl Path {
@@ -74,6 +82,25 @@ impl Search<'_> {
         best
     }
 
+    #[inline]
+    pub(super) fn cheapest_of_fragment(
+        &mut self,
+        fragment: u8,
+        value: Value,
+        path: Path,
+    ) -> (f32, u32) {
+        let (index, occasion) =
+            (self.group_of(fragment, value), (self.root, self.is_deciding, path));
+        let group = &self.cover.matches.groups[index];
+        if let Some(verdict) = group.verdict.filter(|verdict| verdict.occasion == occasion) {
+            return (verdict.cost, verdict.index);
+        }
+        let best = self.cheapest(group.matches.clone(), path);
+        self.cover.matches.groups[index].verdict =
+            Some(Verdict { occasion, cost: best.0, index: best.1 });
+        best
+    }
+
     /// `None` if the match may not be used here.
     #[inline]
     pub(super) fn weigh(&mut self, index: u32, path: Path) -> Option<f32> {
@@ -96,8 +123,7 @@ impl Search<'_> {
                     outliving |= if self.outlives_root(value) { capture } else { 0 };
                 }
                 Test::Fragment(fragment) => {
-                    let inner = self.matches_of_fragment(fragment, value);
-                    cost += self.cheapest(inner, path.into_fragment(step)).0;
+                    cost += self.cheapest_of_fragment(fragment, value, path.into_fragment(step)).0;
                 }
                 _ => {}
             }
