@@ -20,6 +20,7 @@ use crate::Error;
 pub(crate) const NO_PASS: &str = "none";
 
 /// The function that a pass is given.
+#[cfg_attr(not(feature = "unstable"), allow(dead_code, reason = "only users' passes read it"))]
 pub enum Body<'a> {
     /// Generic SSA, until the pass `select` has run.
     Generic(&'a mut bisel_ir::Function),

@@ -41,7 +41,9 @@ impl Checker<'_> {
         let name = |reg| function.platform.dialect.register_name(reg).unwrap_or_default();
         for operand in operands {
             if let Some(reg) = function.values[operand.value.index()].pin {
-                let is_free = function.isa.allocatable().contains(reg);
+                // Whether the frame needs its pointer is only decided when calls are lowered.
+                let is_free =
+                    function.isa.allocatable().contains(reg) && reg != function.isa.frame_pointer;
                 require!(is_free, "pins %{} to {}, which is reserved", operand.value.0, name(reg));
             }
             if let Constraint::Fixed(reg) = operand.constraint {
