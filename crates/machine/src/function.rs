@@ -124,7 +124,8 @@ pub struct Function {
     pub features: Features,
     pub stage: Stage,
     /// The legal function that this was selected from. Its symbol, signature, constants, imports,
-    /// labels, assembly, landings and debug tables are this function's too; its code is not needed.
+    /// labels, assembly, landings and debug tables are this function's too; a text does not keep its
+    /// code, so no later pass may look at that.
     pub generic: bisel_ir::Function,
     pub order: Vec<Block>,
     pub values: Vec<ValueData>,
@@ -259,6 +260,7 @@ impl Function {
             first_immediate: self.immediates.len() as u32,
             immediate_count: immediates.len() as u8,
             is_volatile: false,
+            vector_align_log2: None,
         };
         self.operands.extend_from_slice(operands);
         self.immediates.extend_from_slice(immediates);

@@ -153,6 +153,8 @@ pub struct Inst {
     pub(crate) immediate_count: u8,
     /// It accesses memory in a way that must not be removed, repeated or reordered.
     pub is_volatile: bool,
+    /// If it comes from the load of a vector: log2 of that load's alignment.
+    pub vector_align_log2: Option<u8>,
 }
 
 impl Inst {

@@ -4,7 +4,6 @@
 //! their loads are folded here. Only a load with one use moves, and never past a store.
 
 use bisel_emit::{Effects, Form, OperandKind, OperandRole};
-use bisel_ir::Op as Generic;
 use bisel_machine::{Bound, Function, Immediate, Inst, Op, Operand, Role};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -23,8 +22,7 @@ pub struct LoadFolder {
 
 impl LoadFolder {
     pub fn run(&mut self, function: &mut Function) {
-        let is_native = |inst: &bisel_ir::Inst| inst.op == Generic::Native;
-        if !function.generic.insts().iter().any(is_native) || function.has_pins() {
+        if function.insts().all(|inst| inst.vector_align_log2.is_none()) || function.has_pins() {
             return;
         }
         self.uses.clear();
@@ -56,11 +54,9 @@ impl LoadFolder {
         else {
             return None;
         };
-        let original = function.generic.insts().get(load.origin.0 as usize)?;
+        let align_log2 = load.vector_align_log2?;
         if function.effects(load) != Effects::LOADS
-            || (original.op, result.role, self.uses[loaded.index()])
-                != (Generic::Load, Role::Def, 1)
-            || !original.ty().is_vector()
+            || (result.role, self.uses[loaded.index()]) != (Role::Def, 1)
         {
             return None;
         }
@@ -79,7 +75,7 @@ impl LoadFolder {
         } else if last.value != loaded {
             return None;
         }
-        if original.mem_flags().align_log2() < alignment {
+        if align_log2 < alignment {
             return None;
         }
         operands.extend_from_slice(address);

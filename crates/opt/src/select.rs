@@ -54,6 +54,7 @@ struct Selection<'a> {
     tape: &'a [i64],
     /// Whether the rule's instructions must stay as they are.
     is_volatile: bool,
+    vector_align_log2: Option<u8>,
     scratch: Option<Slot>,
 }
 
@@ -103,6 +104,7 @@ impl Selector {
             rule_start: 0,
             tape: &[],
             is_volatile: false,
+            vector_align_log2: None,
             scratch: None,
         };
         generic.layout().iter().try_for_each(|&block| selection.select_block(block))?;
@@ -153,6 +155,8 @@ impl Selection<'_> {
     fn select_instruction(&mut self, block: ir::Block, value: ir::Value) -> Result<(), Stop> {
         let inst = self.generic.def(value);
         (self.root, self.rule_start) = (value, self.out.block(self.block).insts.len());
+        let loads_vector = inst.op == Generic::Load && inst.ty().is_vector();
+        self.vector_align_log2 = loads_vector.then(|| inst.mem_flags().align_log2());
         self.is_volatile = match inst.op {
             Generic::Store => inst.mem_flags().is_volatile(),
             _ => inst.has_effect() && !inst.op.is_terminator() && !inst.op.is_handled_by_tiers(),
@@ -185,6 +189,7 @@ impl Selection<'_> {
     fn push(&mut self, op: Op, operands: &[Operand], immediates: &[Immediate]) {
         let mut inst = self.new_inst(op, operands, immediates);
         inst.is_volatile = self.is_volatile;
+        inst.vector_align_log2 = self.vector_align_log2;
         self.out.block_mut(self.block).insts.push(inst);
     }
 

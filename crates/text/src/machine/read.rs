@@ -360,6 +360,7 @@ impl Reader<'_, '_> {
         }
         let mut inst = self.function.new_inst(op, &operands, &immediates);
         inst.is_volatile = fields.get("volatile")?;
+        inst.vector_align_log2 = fields.given::<Align>("vector_align")?.map(|it| it.0);
         let debug = &mut self.function.generic.debug;
         if let Some(location) =
             debug::read_location(operation.location.as_deref()).filter(|_| debug.is_present())

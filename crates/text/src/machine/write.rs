@@ -269,6 +269,7 @@ impl Writer<'_> {
             &usual.constraints,
         );
         out.put("volatile", &inst.is_volatile);
+        out.put("vector_align", &inst.vector_align_log2.map(Align));
 
         let [mut operands, results] =
             [uses, defs].map(|list| list.iter().map(|it| self.value(*it.1)).collect::<Vec<_>>());
