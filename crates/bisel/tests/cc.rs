@@ -45,7 +45,7 @@ fn the_last_level_picks_the_tier_and_clang_vectorises() {
     for (flags, is_optimized) in [
         ("-O0 -O3", true),
         ("-Ofast", true),
-        ("--optimize=4", true),
+        ("--optimize=2", true),
         ("-O2 -O0", false),
         ("", false),
     ] {

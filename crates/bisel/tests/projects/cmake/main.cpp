@@ -14,19 +14,25 @@ long checked(long number);
 struct Numbers {
     struct promise_type {
         long latest = 0;
+        std::exception_ptr failure;
         Numbers get_return_object() { return Numbers{Handle::from_promise(*this)}; }
         std::suspend_always initial_suspend() { return {}; }
         std::suspend_always final_suspend() noexcept { return {}; }
         std::suspend_always yield_value(long number) { return latest = number, std::suspend_always{}; }
         void return_void() {}
-        void unhandled_exception() { throw; }
+        // Optimising, clang 22 destroys the locals twice if this throws.
+        void unhandled_exception() { failure = std::current_exception(); }
     };
     using Handle = std::coroutine_handle<promise_type>;
 
     explicit Numbers(Handle handle) : handle(handle) {}
     Numbers(const Numbers &) = delete;
     ~Numbers() { handle.destroy(); }
-    long next() { return handle.resume(), handle.promise().latest; }
+    long next() {
+        handle.resume();
+        if (handle.promise().failure) std::rethrow_exception(handle.promise().failure);
+        return handle.promise().latest;
+    }
 
     Handle handle;
 };
