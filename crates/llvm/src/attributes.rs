@@ -18,6 +18,7 @@ pub enum Keyword {
     NoBuiltin,
     ElementType,
     Naked,
+    StrictFloats,
     Nest,
     NonLazyBind,
     NoReturn,
@@ -79,6 +80,7 @@ impl Keyword {
             29 => Keyword::StructReturn,
             34 => Keyword::ZeroExt,
             36 => Keyword::Cold,
+            54 => Keyword::StrictFloats,
             77 => Keyword::ElementType,
             _ => match REFUSED.iter().position(|entry| entry.1 == Some(code)) {
                 Some(index) => Keyword::Refused(index as u8),
@@ -97,6 +99,7 @@ impl Keyword {
             b"cold" => Keyword::Cold,
             b"elementtype" => Keyword::ElementType,
             b"naked" => Keyword::Naked,
+            b"strictfp" => Keyword::StrictFloats,
             b"nest" => Keyword::Nest,
             b"nobuiltin" => Keyword::NoBuiltin,
             b"nonlazybind" => Keyword::NonLazyBind,
@@ -129,7 +132,7 @@ impl Keyword {
             | b"sanitize_address" | b"sanitize_alloc_token" | b"sanitize_hwaddress"
             | b"sanitize_memory" | b"sanitize_memtag" | b"sanitize_numerical_stability"
             | b"sanitize_realtime" | b"sanitize_realtime_blocking" | b"sanitize_thread"
-            | b"sanitize_type" | b"skipprofile" | b"speculatable" | b"strictfp" | b"uwtable"
+            | b"sanitize_type" | b"skipprofile" | b"speculatable" | b"uwtable"
             | b"vscale_range" | b"willreturn" | b"writable" | b"writeonly" => Keyword::Ignored,
             _ => return None,
         })
@@ -145,6 +148,7 @@ pub struct Attributes {
     /// What an indirect operand of inline assembly points to.
     pub pointee: TypeId,
     pub naked: bool,
+    pub strict_floats: bool,
     pub align: Option<u8>,
     pub stack_align: Option<u8>,
     pub returns_twice: bool,
@@ -176,6 +180,7 @@ impl Attributes {
             Keyword::NoReturn => self.no_return = true,
             Keyword::OptimizeSize => self.optimize_size = true,
             Keyword::Naked => self.naked = true,
+            Keyword::StrictFloats => self.strict_floats = true,
             Keyword::Nest => self.role = Role::Nest,
             Keyword::StructReturn => self.role = Role::StructReturn,
             Keyword::SignExt => self.extension = Extension::Sign,
@@ -223,6 +228,7 @@ impl Attributes {
             byval: either(self.byval, other.byval),
             pointee: either(self.pointee, other.pointee),
             naked: self.naked | other.naked,
+            strict_floats: self.strict_floats | other.strict_floats,
             align: self.align.or(other.align),
             stack_align: self.stack_align.or(other.stack_align),
             returns_twice: self.returns_twice | other.returns_twice,

@@ -178,7 +178,9 @@ impl<'a> Lower<'a> {
         let (params, results) = scratch.abi.split_at(count);
         let signature = Signature { params, results, info };
         let mut builder = Builder::new(function, definition.symbol, module.pointer, signature);
-
+        if attributes.function.strict_floats {
+            builder.make_floats_strict();
+        }
         builder.debug().nodes.reset(module.nodes.end());
         let prologue = with_prologue.then(|| builder.create_block());
         if let Some(prologue) = prologue {

@@ -194,6 +194,7 @@ impl Writer<'_> {
         let flags = [
             (info.naked, "naked "),
             (info.cold, "cold "),
+            (function.has_strict_floats, "strictfp "),
             (info.optimize_size, "optsize "),
             (data.no_plt, "nonlazybind "),
             (info.probe_stack, "\"probe-stack\"=\"inline-asm\" "),
