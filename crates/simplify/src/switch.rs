@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use crate::Environment;
 use crate::graph::{Args, EdgeId, Graph};
-use crate::numbers::{is_word, mask, probability};
+use crate::numbers::{is_word, mask, probability, sign_extend};
 
 const MIN_TABLE_RANGES: usize = 4;
 /// The most entries that a table may have for each case in it, for speed and for size.
@@ -76,11 +76,15 @@ pub fn lower(graph: &mut Graph, buffers: &mut Buffers, environment: &Environment
 fn lower_one(graph: &mut Graph, buffers: &mut Buffers, environment: &Environment, block: Block) {
     let at = graph.terminator(block);
     let (switch, default) = (graph.inst(at), graph.edges(block).start);
-    let is_short = switch.ty().bits() <= 32
+    let halved = graph.low_word_of(switch.arg(0));
+    let is_short = (switch.ty().bits() <= 32 || halved.is_some())
         && environment.addressing.compares_words
         && [Op::ICmp, Op::Add].iter().all(|&op| environment.has(op, Type::I32));
     let ty = if is_short { Type::I32 } else { Type::I64 };
-    let value = graph.convert(at, Op::ZExt, ty, switch.arg(0));
+    let value = match halved.filter(|_| is_short) {
+        Some(whole) => graph.convert(at, Op::Trunc, ty, whole),
+        None => graph.convert(at, Op::ZExt, ty, switch.arg(0)),
+    };
     let bounds = bounds(graph, value);
     let default_target = graph.edge(default).target;
     let has_default = graph.op(graph.first(default_target)) != Op::Unreachable;
@@ -89,7 +93,9 @@ fn lower_one(graph: &mut Graph, buffers: &mut Buffers, environment: &Environment
     spans.clear();
     for (case, edge) in graph.list(&switch).zip(default + 1..) {
         let (case, target) = (graph.raw(case).bits() & kept_bits, graph.edge(edge).target);
-        if target != default_target && (bounds[0]..=bounds[1]).contains(&case) {
+        let is_possible = halved.is_none() || case as u64 >> 32 == 0;
+        let case = sign_extend(ty, case);
+        if is_possible && target != default_target && (bounds[0]..=bounds[1]).contains(&case) {
             spans.push(Span { low: case, high: case, target, edge });
         }
     }

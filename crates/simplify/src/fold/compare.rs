@@ -40,9 +40,14 @@ impl Folder<'_> {
     /// Whether to compare what an extension extends.
     fn narrows(&self, extension: Value) -> bool {
         let from = self.graph.raw(extension).source_type();
-        self.is_single(extension)
+        (self.is_single(extension) || (from == Type::I32 && self.graph.op(extension) == Op::ZExt))
             && self.env.addressing.compares_words
             && matches!(from, Type::I8 | Type::I16 | Type::I32)
+    }
+
+    /// What the value is the lower half of, if halves can be compared.
+    fn low_word(&self, value: Value) -> Option<Value> {
+        self.graph.low_word_of(value).filter(|_| self.env.addressing.compares_words)
     }
 
     fn compare_with(&mut self, predicate: IntPredicate, a: Value, number: i64) -> Option<Value> {
@@ -89,6 +94,11 @@ impl Folder<'_> {
                 if sign_extend(def.source_type(), number) == number && self.narrows(a) =>
             {
                 (predicate, def.arg(0), number)
+            }
+            (.., Op::And)
+                if let Some(whole) = self.low_word(a).filter(|_| number as u64 >> 32 == 0) =>
+            {
+                (predicate.unsigned(), self.cast(Op::Trunc, Type::I32, whole), number)
             }
             _ if !predicate.is_equality() => return None,
             _ if number != 0 && possible.is_power_of_two() => (predicate.negated(), a, 0),

@@ -111,6 +111,11 @@ impl Graph {
         (def.op == Op::Const && def.ty().is_int()).then(|| def.bits())
     }
 
+    /// `x`, if the value is `x & 0xffffffff` in 64 bits.
+    pub fn low_word_of(&self, value: Value) -> Option<Value> {
+        self.with_number(value, Op::And).filter(|it| it.1 == 0xffff_ffff).map(|it| it.0)
+    }
+
     /// The first operand and the number, if the value is this binary operation with a number.
     #[inline]
     pub fn with_number(&self, value: Value, op: Op) -> Option<(Value, i64)> {

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::Environment;
 use crate::flow::Flow;
-use crate::graph::{Graph, reset};
+use crate::graph::{Args, Graph, reset};
 use crate::loops::{Loops, NO_LOOP};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -125,7 +125,22 @@ impl Increments {
             compare.words = [next.0, number.0, compare.immediate()];
             graph.rewrite(end, compare);
         }
+        if end != last {
+            graph.inst(end).args().for_each(|counter| _ = self.delay(graph, block, counter));
+        }
         self.passed.iter().for_each(|&it| self.states[graph.arg(it, 0).index()] = State::Other);
+    }
+
+    /// If the branch still needs the old value, the next one is computed on the edge that passes it.
+    fn delay(&self, graph: &mut Graph, block: Block, counter: Value) -> Option<()> {
+        let State::Superseded(next) = self.state(counter) else { return None };
+        let passes = |&edge: &u32| graph.edge_args(edge).any(|arg| arg == next);
+        let edge = graph.edges(block).find(passes).filter(|_| graph.uses(next) == 1)?;
+        let side = graph.create_block(block);
+        graph.jump(side, graph.route(edge));
+        graph.redirect(edge, (side, Args::new()));
+        graph.move_before(next, graph.terminator(side));
+        Some(())
     }
 
     fn settle(&mut self, graph: &mut Graph, increment: Value, before: Value) {

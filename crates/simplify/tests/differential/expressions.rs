@@ -75,6 +75,10 @@ impl Body<'_> {
                 let few = self.out.int(ty, few.into());
                 self.out.icmp(self.random.pick(&IntPredicate::ALL[..6]), ty, count, few)
             }
+            2 => {
+                let low = self.with(Op::And, a, 0xffff_ffff);
+                self.out.icmp(self.random.pick(&IntPredicate::ALL), ty, low, b)
+            }
             _ => self.out.icmp(self.random.pick(&IntPredicate::ALL), ty, a, b),
         }
     }

@@ -225,7 +225,8 @@ impl Body<'_> {
     }
 
     fn switch(&mut self, depth: u32) {
-        let (ty, bits) = (self.random.pick(&TYPES), self.random.pick(&[3, 7, 15, 63, -1]));
+        let (ty, bits) =
+            (self.random.pick(&TYPES), self.random.pick(&[3, 7, 15, 63, -1, 0xffff_ffff]));
         let (any, low) =
             (self.expression(ty, 1), if self.random.one_in(2) { 0 } else { self.number(ty) });
         let masked = self.with(Op::And, any, bits);
@@ -270,7 +271,10 @@ impl Body<'_> {
         self.out.start_block(latch);
         let next = self.with(Op::Add, count, 1);
         self.out.store(Type::I64, next, counter, ANY);
-        let is_done = self.out.icmp(IntPredicate::Eq, Type::I64, next, limit);
+        let is_done = match self.random.one_in(4) {
+            true => self.out.icmp(IntPredicate::Sge, Type::I64, count, limit),
+            false => self.out.icmp(IntPredicate::Eq, Type::I64, next, limit),
+        };
         if tests_first {
             self.out.jump(header)
         } else {

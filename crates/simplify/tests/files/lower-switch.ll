@@ -31,3 +31,11 @@ a: ret i32 1
 b: ret i32 2
 other: ret i32 0
 }
+
+define i32 @low_word(i64 %x) {
+  %tag = and i64 %x, 4294967295
+  switch i64 %tag, label %other [ i64 4294967295, label %a  i64 0, label %a  i64 -1, label %b  i64 9, label %b ]
+a: ret i32 1
+b: ret i32 2
+other: ret i32 0
+}

@@ -61,3 +61,16 @@ end:
   %r = bitcast i64 %either to double
   ret double %r
 }
+
+define void @test_of_the_old_value(ptr %p, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %next = add i64 %i, 1
+  store volatile i64 %i, ptr %p
+  %more = icmp slt i64 %i, %n
+  br i1 %more, label %loop, label %end
+end:
+  ret void
+}
