@@ -4,11 +4,17 @@ mod support;
 
 use std::path::Path;
 
+use bisel::{OptLevel, Options};
 use object::{Object, ObjectSection};
 
-fn code_of(text: &str) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    bisel::compile(text.as_bytes(), &Default::default(), &mut bytes).unwrap();
+fn code_of(text: &str) -> [Vec<u8>; 2] {
+    [OptLevel::None, OptLevel::Speed].map(|level| code_at(level, text))
+}
+
+fn code_at(level: OptLevel, text: &str) -> Vec<u8> {
+    let (mut bytes, mut options) = (Vec::new(), Options::default());
+    options.opt_level = level;
+    bisel::compile(text.as_bytes(), &options, &mut bytes).unwrap();
     let file = object::read::elf::ElfFile64::<object::Endianness>::parse(&*bytes).unwrap();
     file.section_by_name(".text").unwrap().data().unwrap().to_vec()
 }

@@ -2,11 +2,15 @@
 
 mod support;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use bisel::internal::compile_program;
+use bisel::{OptLevel, Options};
 use bisel_llvm::{read_program, write};
 use bisel_tools::{Repertoire, generate};
+use object::{Object, ObjectSection, SectionKind};
 use support::{TARGETS, bisel, llvm, run};
 
 /// A folder with these files, in which `sh` finds the command as `bisel`.
@@ -114,6 +118,38 @@ fn the_fuzzer_saves_a_failure_as_a_small_test() {
     assert!(read_program(saved.as_bytes()).unwrap().instruction_count() < 30, "{saved}");
     desk.run("cp fuzz-failures/*.ll saved.ll; llvm-as-22 saved.ll; bisel run saved.ll; bisel run --interpret saved.ll");
     assert_eq!(desk.attempt("sh faulty run saved.ll").0, Some(1));
+}
+
+/// A worker reuses its memory, and which functions it has met before depends on the threads.
+#[test]
+fn optimised_code_does_not_depend_on_the_functions_before() {
+    for (seed, target) in (1..=12).zip(TARGETS.iter().cycle()) {
+        let (mut program, mut options) =
+            (generate(seed, Repertoire::Everything).program, Options::default());
+        (options.triple, options.opt_level) = (Some(target.triple.into()), OptLevel::Speed);
+        options.function_sections = true;
+        let sections = |program: &_| {
+            let bytes = compile_program(program, &options).unwrap().0;
+            let file = object::File::parse(&*bytes).unwrap();
+            let code = file.sections().filter(|section| section.kind() == SectionKind::Text);
+            code.map(|section| section.data().unwrap().to_vec()).collect::<BTreeSet<_>>()
+        };
+        let forwards = sections(&program);
+        program.functions.reverse();
+        assert!(sections(&program) == forwards, "seed {seed}");
+    }
+}
+
+#[test]
+fn bisect_tells_the_tiers_apart() {
+    // Only the optimising tier folds the sum, to 0x5eed.
+    let test = r#"--test '! llvm-objdump-22 -d "$2" | grep -q 0x5eed'"#;
+    let ir = "target triple = \"x86_64-linux-gnu\"
+        define i32 @folds(i32 %x) { %zero = sub i32 %x, %x  %sum = add i32 %zero, 24300
+            %next = add i32 %sum, 1  ret i32 %next }
+        define i32 @stays(i32 %x) { ret i32 %x }";
+    let command = format!("bisel bisect two.ll --good 'bisel -O0' --bad 'bisel -O2' {test}");
+    assert_eq!(Desk::new(&[("two.ll", ir)]).run(&command), "folds\n");
 }
 
 #[test]

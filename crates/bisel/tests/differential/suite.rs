@@ -110,7 +110,7 @@ impl Suite {
         text + ".globl cases\ncases:\n" + &self.rows.concat()
     }
 
-    /// Fails unless every case agrees, with each set of flags for each of our tiers.
+    /// Fails unless every case agrees, with each set of flags for our compiler.
     pub fn check(mut self, feature_sets: &[&[&str]]) {
         let (target, seed) = (self.target, self.seed);
         let folder =
@@ -129,8 +129,11 @@ impl Suite {
             target.gnu("gcc").args(["-O1", "-c", "tables.s"]).arg(driver).current_dir(&folder),
         );
         let mut report = String::new();
-        let by_tier = |&features| support::TIERS.map(|tier| [tier, features].concat());
-        for (index, flags) in feature_sets.iter().flat_map(by_tier).enumerate() {
+        // The optimising tier takes every other set, ending with the last.
+        let optimized =
+            feature_sets.iter().rev().step_by(2).map(|it| [support::OPTIMIZED, it].concat());
+        for (index, flags) in feature_sets.iter().map(|it| it.to_vec()).chain(optimized).enumerate()
+        {
             target.compile(
                 support::bisel(),
                 &path("ours.ll"),

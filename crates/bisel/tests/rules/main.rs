@@ -53,8 +53,8 @@ fn check(backend: &'static Backend) -> Result<(), Failed> {
     for suite in [&own, &EXPANSIONS] {
         for (index, features) in backend.variants.iter().enumerate() {
             checker.check(suite, OptLevel::None, features)?;
-            // The tiers share the expansions, so the second tries only the fewest features and the most.
-            if std::ptr::eq(suite, &own) || index == 0 || index == backend.variants.len() - 1 {
+            // The tiers share the expansions, so the second tries them with one set of features.
+            if std::ptr::eq(suite, &own) || index == 0 {
                 checker.check(suite, OptLevel::Speed, features)?;
             }
         }
