@@ -4,7 +4,7 @@
 //! Branches start long and shrink. If that does not settle, a branch that was long stays long.
 
 use bisel_emit::{Code, Definition, Features, Mention, Source, Unit, UnitReloc, UnitSection};
-use bisel_emit::{UnitSymbol, to_bytes};
+use bisel_emit::{Instruction, UnitSymbol, to_bytes};
 use object::elf::{SHF_TLS, STT_TLS};
 use rustc_hash::FxHashMap;
 
@@ -12,6 +12,7 @@ use crate::directive::{Frames, Sections};
 use crate::macros::Macros;
 use crate::scan::trim;
 use crate::symbols::{Anchor, Place, Symbols};
+use crate::tracer::Tracer;
 use crate::{Dialect, Res, Scanner, Value, statements};
 
 const SHRINKING_PASSES: u32 = 10;
@@ -23,6 +24,8 @@ const MAX_BYTES: u64 = 1 << 28;
 pub struct Encoded {
     pub bytes: Vec<u8>,
     pub references: Vec<Reference>,
+    /// For a trace: the form that has given the bytes, and its target.
+    pub instruction: Option<(Instruction, Option<Value>)>,
 }
 
 #[derive(Clone, Debug)]
@@ -50,10 +53,11 @@ pub struct Assembler<'a> {
     pub near_miss: Option<String>,
     /// The size that the statement at hand must keep.
     pub(crate) least_size: usize,
+    pub(crate) tracer: Option<Tracer>,
     relocs: Vec<(Place, u32, Anchor, i64)>,
     /// Where each statement starts, and its size: in this pass, and in the one before.
-    trace: Vec<(Place, usize)>,
-    previous_trace: Vec<(Place, usize)>,
+    layout: Vec<(Place, usize)>,
+    previous_layout: Vec<(Place, usize)>,
     total_size: u64,
     pass: u32,
     error: Option<String>,
@@ -65,7 +69,7 @@ impl Dialect {
             return Err("the text holds the control character 0x01".into());
         }
         let statements = statements::split(source.text, self.platform.syntax.comment)?;
-        let (mut symbols, mut previous_trace) = (Symbols::default(), Vec::new());
+        let (mut symbols, mut previous_layout) = (Symbols::default(), Vec::new());
         for pass in 0..MAX_PASSES {
             let mut assembler = Assembler {
                 features: source.features,
@@ -80,22 +84,23 @@ impl Dialect {
                 scratch: None,
                 near_miss: None,
                 least_size: 0,
+                tracer: source.is_traced.then(Tracer::default),
                 relocs: Vec::new(),
-                trace: Vec::new(),
-                previous_trace,
+                layout: Vec::new(),
+                previous_layout,
                 total_size: 0,
                 pass,
                 error: None,
             };
             let outcome = assembler.run(&statements, 0).and_then(|_| assembler.close());
-            let is_settled = pass == 0 || assembler.trace == assembler.previous_trace;
+            let is_settled = pass == 0 || assembler.layout == assembler.previous_layout;
             if assembler.macros.is_exhausted() || !assembler.symbols.start_pass(is_settled) {
                 return match assembler.error.take().or(outcome.err()) {
                     Some(message) => Err(readable(&message)),
                     None => Ok(assembler.into_unit()),
                 };
             }
-            (symbols, previous_trace) = (assembler.symbols, assembler.trace);
+            (symbols, previous_layout) = (assembler.symbols, assembler.layout);
         }
         Err("the places of the labels depend on themselves, and do not settle".into())
     }
@@ -136,6 +141,11 @@ impl Assembler<'_> {
 
     pub fn emit(&mut self, encoded: Encoded) -> Res<()> {
         let start = self.place();
+        let instruction = encoded.instruction.map(|(instruction, target)| {
+            let first = encoded.references.first();
+            let elf = first.map(|reference| reference.elf);
+            (Instruction { elf, ..instruction }, target.or(first.map(|it| it.target.clone())))
+        });
         for Reference { offset, elf, target } in encoded.references {
             let place = Place { offset: start.offset + offset as u64, ..start };
             match (target.plus, target.minus, target.specifier) {
@@ -144,7 +154,9 @@ impl Assembler<'_> {
                 _ => return Err("no relocation can express this operand".into()),
             }
         }
-        self.emit_bytes(&encoded.bytes)
+        self.emit_bytes(&encoded.bytes)?;
+        self.trace_instruction(instruction);
+        Ok(())
     }
 
     pub fn emit_bytes(&mut self, bytes: &[u8]) -> Res<()> {
@@ -161,6 +173,7 @@ impl Assembler<'_> {
             ));
         }
         self.total_size += size;
+        self.trace_bytes(size);
         Ok(&mut self.section().bytes)
     }
 
@@ -170,19 +183,20 @@ impl Assembler<'_> {
 
     /// Does `action` as the work of a statement, whose failure does not end the pass.
     pub(crate) fn attempt(&mut self, text: &str, action: impl FnOnce(&mut Self) -> Res<()>) {
-        let (start, number) = (self.place(), self.trace.len());
-        let (before, size) = match self.previous_trace.get(number) {
+        let (start, number) = (self.place(), self.layout.len());
+        let (before, size) = match self.previous_layout.get(number) {
             Some(&(before, size)) if before.section == start.section => (before, size),
             _ => (start, 0),
         };
         self.symbols.drift = (start.section, start.offset.wrapping_sub(before.offset) as i64);
         self.least_size = if self.pass < SHRINKING_PASSES { 0 } else { size };
         self.near_miss = None;
-        self.trace.push((start, 0));
+        self.trace_statement(text);
+        self.layout.push((start, 0));
         if let Err(cause) = action(self) {
             self.note_error(text, &cause);
         }
-        self.trace[number].1 =
+        self.layout[number].1 =
             self.sections.all[start.section as usize].bytes.len() - start.offset as usize;
     }
 
@@ -269,6 +283,7 @@ impl Assembler<'_> {
             let reloc = UnitReloc { offset, elf, symbol: number_of(anchor), addend };
             sections[section as usize].relocs.push(reloc);
         }
+        let trace = self.tracer.map(|tracer| tracer.finish(number_of)).unwrap_or_default();
         for (number, definition) in aliases {
             symbols[number as usize].definition = Some(definition);
         }
@@ -279,7 +294,7 @@ impl Assembler<'_> {
                 symbol.elf_type = Some(STT_TLS);
             }
         }
-        Unit { sections, symbols, cfi: self.frames.enclosing }
+        Unit { sections, symbols, cfi: self.frames.enclosing, trace }
     }
 }
 

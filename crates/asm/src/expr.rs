@@ -115,6 +115,7 @@ impl Assembler<'_> {
             _ if scanner.eat_word(".") => return Ok(self.here()),
             _ => {
                 let symbol = self.symbol(scanner)?;
+                self.trace_symbol(symbol);
                 self.symbols.value_of(symbol)
             }
         };

@@ -6,7 +6,7 @@
 
 use std::sync::OnceLock;
 
-use bisel_emit::{Code, Form, Hole, Label, Operand, OperandKind, Piece, Reg};
+use bisel_emit::{Code, Form, Hole, Instruction, Label, Operand, OperandKind, Piece, Reg};
 use bisel_ir::Symbol;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -23,13 +23,28 @@ type Operands = SmallVec<[Option<Operand>; 4]>;
 #[derive(Default)]
 pub struct FormIndex(OnceLock<FxHashMap<String, Vec<Entry>>>);
 
-struct Entry {
-    form: &'static Form,
+/// A form under one of its mnemonics.
+pub struct Entry {
+    pub form: &'static Form,
     /// What the mnemonic says.
-    operands: Operands,
+    pub operands: Operands,
     /// The syntax after the mnemonic: the end of one piece, and the pieces that follow.
     text: &'static str,
     pieces: &'static [Piece],
+}
+
+impl Entry {
+    /// The syntax after the mnemonic, with each register by the first of its names.
+    pub fn pattern(&self) -> String {
+        let piece = |piece: &Piece| match *piece {
+            Piece::Text(text) => text,
+            Piece::Operand(index) => match kind_of(self.form, index) {
+                OperandKind::Reg(_, names) => names[0],
+                _ => "_",
+            },
+        };
+        [self.text].into_iter().chain(self.pieces.iter().map(piece)).collect()
+    }
 }
 
 impl FormIndex {
@@ -37,12 +52,10 @@ impl FormIndex {
         FormIndex(OnceLock::new())
     }
 
-    fn get(&self, forms: &'static [Form], mnemonic: &str) -> &[Entry] {
+    pub fn get(&self, forms: &'static [Form], mnemonic: &str) -> &[Entry] {
         let index = self.0.get_or_init(|| {
             let mut index = FxHashMap::default();
-            let ends_line =
-                |piece: &Piece| matches!(piece, Piece::Text(text) if text.contains('\n'));
-            for form in forms.iter().filter(|form| !form.syntax.iter().any(ends_line)) {
+            for form in forms.iter().filter(|form| form.is_single()) {
                 let operands = form.explicit_operands().map(|_| None).collect();
                 add(
                     &mut index,
@@ -105,23 +118,40 @@ impl Assembler<'_> {
     /// Encodes an instruction that is written as its form is, for the place at hand.
     pub fn encode(&mut self, mnemonic: &str, operands: &str) -> Option<Encoded> {
         let (dialect, mut code) = (self.dialect, self.scratch.take().unwrap_or_default());
-        let mut fitting = Vec::new();
+        let (mut fitting, mut has_missed) = (Vec::new(), false);
         for entry in dialect.index.get(dialect.platform.forms, mnemonic) {
             if let Some((operands, target)) = self.read(entry, &mut Scanner::new(operands))
                 && let Some(holes) = code.try_form(entry.form, &operands, self.features)
                 && code.bytes().len() <= dialect.longest_form
             {
-                fitting.extend(self.fill(&code, &holes, target));
+                let instruction = self.is_traced().then(|| {
+                    let (mnemonic, operands) = (mnemonic.into(), operands.to_vec());
+                    (
+                        Instruction { form: entry.form, mnemonic, operands, elf: None },
+                        target.clone(),
+                    )
+                });
+                let filled = self.fill(&code, &holes, target);
+                has_missed |= filled.is_none();
+                fitting.extend(filled.map(|it| (Encoded { instruction, ..it.0 }, it.1)));
             }
         }
         self.scratch = Some(code);
+        // Where a label's form does not reach, the linker would do no better with a symbol's.
+        fitting.retain(|(encoded, _)| !has_missed || encoded.references.is_empty());
         // A branch that the linker completes is as long as it can be.
         let rank = |(encoded, is_branch): &(Encoded, bool)| match encoded.bytes.len() {
             size if !encoded.references.is_empty() => (2, usize::MAX - size),
             size if *is_branch && size < self.least_size => (1, usize::MAX - size),
             size => (0, size),
         };
-        fitting.into_iter().min_by_key(rank).map(|(encoded, _)| encoded)
+        let best = fitting.iter().min_by_key(|it| rank(it))?.0.bytes.clone();
+        // The selector's forms say most exactly what the same bytes do.
+        let is_vague = |(encoded, _): &(Encoded, bool)| {
+            encoded.instruction.as_ref().is_some_and(|it| it.0.form.is_for_assembly())
+        };
+        let same = fitting.into_iter().filter(|it| it.0.bytes == best);
+        same.min_by_key(|it| (rank(it), is_vague(it))).map(|(encoded, _)| encoded)
     }
 
     /// Encodes an instruction as [`encode`](Self::encode) does, and emits it.
@@ -235,7 +265,7 @@ impl Assembler<'_> {
         holes: &[Hole],
         target: Option<Value>,
     ) -> Option<(Encoded, bool)> {
-        let mut encoded = Encoded { bytes: code.bytes().to_vec(), references: Vec::new() };
+        let mut encoded = Encoded { bytes: code.bytes().to_vec(), ..Encoded::default() };
         for hole in holes {
             let target = target.clone().filter(|target| target.plus.is_some())?;
             let (offset, target) = (hole.offset as usize, target.offset(hole.addend.into()));

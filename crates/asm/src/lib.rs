@@ -15,10 +15,11 @@ mod macros;
 mod scan;
 mod statements;
 mod symbols;
+mod tracer;
 
 pub use assembler::{Assembler, Encoded, Reference};
 pub use expr::Value;
-pub use forms::FormIndex;
+pub use forms::{Entry, FormIndex};
 pub use scan::{Scanner, split_operands};
 
 use bisel_emit::{Mem, Platform};

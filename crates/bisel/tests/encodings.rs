@@ -9,7 +9,7 @@ mod support;
 use std::fs;
 
 use bisel_emit::{
-    Base, Batch, Class, Code, Features, Form, Label, Mem, Operand, OperandKind, Output, Piece, Reg,
+    Base, Batch, Class, Code, Features, Form, Label, Mem, Operand, OperandKind, Output, Reg,
     Source, SymbolRef, Unit,
 };
 use bisel_ir::{
@@ -199,8 +199,7 @@ impl Sweep<'_> {
             .arg(&theirs));
         let theirs = fs::read(theirs).unwrap();
         let text = &fs::read_to_string(text).unwrap();
-        let source =
-            Source { text, features, is_alternative: false, origin: None, is_naked: false };
+        let source = Source::whole(text, features);
         let again = (platform.syntax.assemble)(&source).unwrap();
         let [ours, theirs] = [&ours, &theirs].map(|bytes| object::File::parse(&bytes[..]).unwrap());
 
@@ -243,9 +242,7 @@ fn read_back(
 ) -> Option<String> {
     let name = format!(".text.form{number}");
     let section = unit.sections.iter().find(|section| section.name == name.as_bytes()).unwrap();
-    let is_several =
-        form.syntax.iter().any(|piece| matches!(piece, Piece::Text(text) if text.contains('\n')));
-    if is_several || matches!(form.name, "lla" | "j_far") {
+    if !form.is_single() || matches!(form.name, "lla" | "j_far") {
         return None;
     }
     let at = (0..bytes.len().max(section.bytes.len()))
@@ -329,10 +326,10 @@ fn riscv64(features: &'static str) {
 
 #[test]
 fn riscv64_compressed() {
-    riscv64("+m,+a,+d,+c,+zba,+zbb,+zbs");
+    riscv64("+m,+a,+d,+c,+zba,+zbb,+zbs,+zicond");
 }
 
 #[test]
 fn riscv64_uncompressed() {
-    riscv64("+m,+a,+d,+zba,+zbb,+zbs");
+    riscv64("+m,+a,+d,+zba,+zbb,+zbs,+zicond");
 }

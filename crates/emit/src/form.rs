@@ -27,12 +27,15 @@ pub struct Effects(pub u8);
 
 impl Effects {
     /// The description's word for each bit, from the lowest.
-    pub const NAMES: [&str; 5] = ["sets_flags", "uses_flags", "loads", "stores", "barrier"];
+    pub const NAMES: [&str; 6] =
+        ["sets_flags", "uses_flags", "loads", "stores", "barrier", "hidden"];
     pub const SETS_FLAGS: Effects = Effects(1);
     pub const USES_FLAGS: Effects = Effects(2);
     pub const LOADS: Effects = Effects(4);
     pub const STORES: Effects = Effects(8);
     pub const BARRIER: Effects = Effects(16);
+    /// It uses registers that are none of its operands, or transfers control in a way of its own.
+    pub const HIDDEN: Effects = Effects(32);
 
     pub const fn with(self, other: Effects) -> Effects {
         Effects(self.0 | other.0)
@@ -101,6 +104,16 @@ pub struct Form {
 }
 
 impl Form {
+    /// Whether its assembly is one statement.
+    pub fn is_single(&self) -> bool {
+        !self.syntax.iter().any(|piece| matches!(piece, Piece::Text(text) if text.contains('\n')))
+    }
+
+    /// Whether only assembly uses it. It may then declare more effects than it has.
+    pub fn is_for_assembly(&self) -> bool {
+        self.name.starts_with("asm.")
+    }
+
     /// The operands that a user of the form chooses.
     pub fn explicit_operands(&self) -> impl Iterator<Item = &OperandSpec> {
         self.operands.iter().filter(|spec| !matches!(spec.kind, OperandKind::Fixed(_)))

@@ -16,6 +16,7 @@ mod output;
 mod platform;
 mod section;
 mod syntax;
+mod trace;
 mod unit;
 mod unwind;
 
@@ -25,9 +26,10 @@ pub use form::{Effects, Features, Form, OperandKind, OperandRole, OperandSpec, P
 pub use link::{LinkedUnit, link};
 pub use operand::{Base, Class, Label, Mem, Operand, Reg, RegSet, SymbolRef};
 pub use output::{Batch, CompiledFunction, Output};
-pub use platform::{DataRelocs, Dialect, Platform};
+pub use platform::{DataRelocs, Dialect, Platform, Wide};
 pub use section::SectionOptions;
 pub use syntax::{Constraint, Mention, Shown, Source, Syntax, to_bytes, to_text};
+pub use trace::{Emitted, Instruction, Trace};
 pub use unit::{Definition, Unit, UnitReloc, UnitSection, UnitSymbol};
 pub use unwind::Cfi;
 

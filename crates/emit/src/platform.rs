@@ -1,7 +1,9 @@
 //! What the writers need to know about a target.
 
+use bisel_ir::Type;
+
 use crate::asm::Printer;
-use crate::{Class, Features, Form, Mem, Reg, Syntax};
+use crate::{Class, Features, Form, Mem, Reg, RegSet, Syntax};
 
 /// ELF relocation types for data, by the size of the field: 1, 2, 4 and 8 bytes.
 #[derive(Debug)]
@@ -10,7 +12,19 @@ pub struct DataRelocs {
     pub relative: [Option<u32>; 4],
 }
 
-/// How the text of machine SSA spells a target.
+/// The registers of the last class, at a width beyond their usual one.
+#[derive(Debug)]
+pub struct Wide {
+    /// That of their type in the text.
+    pub name: &'static str,
+    pub registers: &'static [&'static str],
+    pub holds: Type,
+    /// What a function needs in order to have such values, and the part that only says that it has.
+    pub features: Features,
+    pub marker: Features,
+}
+
+/// How the text of machine SSA spells a target, and what its authors may do with the registers.
 #[derive(Debug)]
 pub struct Dialect {
     pub name: &'static str,
@@ -18,6 +32,18 @@ pub struct Dialect {
     pub classes: [(&'static str, &'static [&'static str]); Class::MAX_COUNT],
     /// Whether an address's base is the first operand, and its offset a plain number.
     pub has_plain_offsets: bool,
+    /// The register that has this other name, or of which it names the lowest part.
+    pub other_name: fn(&str) -> Option<Reg>,
+    /// The narrowest first.
+    pub wide: &'static [Wide],
+    /// The instruction that clears every register beyond its usual width.
+    pub narrowing: Option<&'static str>,
+    /// The register that reads as zero, whatever is written to it.
+    pub zero: Option<Reg>,
+    /// That one, and those that the program sets up once.
+    pub steady: RegSet,
+    /// They are never allocated, since moves, far addresses and some forms go through them.
+    pub temporaries: RegSet,
 }
 
 impl Dialect {
@@ -26,7 +52,13 @@ impl Dialect {
     }
 
     pub fn register_named(&self, name: &str) -> Option<Reg> {
-        (0..Reg::COUNT as u8).map(Reg).find(|&reg| self.register_name(reg) == Some(name))
+        let mut all = (0..Reg::COUNT as u8).map(Reg);
+        all.find(|&reg| self.register_name(reg) == Some(name)).or_else(|| (self.other_name)(name))
+    }
+
+    /// The width that a form's names for an operand give it, if that is not the usual one.
+    pub fn wide_named(&self, names: &[&str]) -> Option<&'static Wide> {
+        self.wide.iter().find(|wide| wide.registers.first() == names.first())
     }
 }
 

@@ -43,6 +43,16 @@ pub struct Source<'a> {
     pub origin: Option<u32>,
     /// Whether that function has no frame.
     pub is_naked: bool,
+    /// Whether the unit is to have its [`Trace`](crate::Trace).
+    pub is_traced: bool,
+}
+
+impl Source<'_> {
+    /// A module's assembly, or a file's.
+    pub fn whole(text: &str, features: Features) -> Source<'_> {
+        let (is_alternative, origin, is_naked, is_traced) = Default::default();
+        Source { text, features, is_alternative, origin, is_naked, is_traced }
+    }
 }
 
 #[derive(Clone, Debug)]

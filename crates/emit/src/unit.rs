@@ -5,7 +5,7 @@
 
 use bisel_ir::{Linkage, Symbol, Visibility};
 
-use crate::Label;
+use crate::{Label, Trace};
 
 #[derive(Clone, Debug, Default)]
 pub struct Unit {
@@ -13,6 +13,8 @@ pub struct Unit {
     pub symbols: Vec<UnitSymbol>,
     /// Bytes for the enclosing function's call frame program, at offsets in the first section.
     pub cfi: Vec<(u64, u8)>,
+    /// Empty unless the source asks for it.
+    pub trace: Trace,
 }
 
 #[derive(Clone, Debug, Default)]

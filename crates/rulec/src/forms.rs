@@ -99,6 +99,7 @@ fn operand(model: &Model, param: &Param) -> Result<Operand> {
     let role = match param.role.as_ref().map(|role| role.text.as_str()) {
         None => OperandRole::In,
         Some("out") => OperandRole::Out,
+        Some("in") => OperandRole::In,
         Some("early") => OperandRole::Early,
         Some(_) => OperandRole::InOut,
     };

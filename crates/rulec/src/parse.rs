@@ -233,7 +233,7 @@ impl Parser<'_> {
     fn param(&mut self) -> Result<Param> {
         let name = self.word()?;
         self.expect(":")?;
-        let has_role = ["out", "early", "inout"].iter().any(|role| self.peek().is(role));
+        let has_role = ["in", "out", "early", "inout"].iter().any(|role| self.peek().is(role));
         let role = if has_role { Some(self.word()?) } else { None };
         let ty = self.type_name()?;
         Ok(Param { name, role, ty, prepare: if self.eat("=") { Some(self.expr()?) } else { None } })

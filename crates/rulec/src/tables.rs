@@ -102,12 +102,15 @@ fn description(model: &Model, lines: &mut Lines) {
         "held_types: &[{}],",
         rust::list(held.map(|(ty, features)| format!("({ty}, Features({features:#x}))")))
     );
-    let fixed = model.forms.iter().fold(0, |set, form| {
-        form.operands
-            .iter()
-            .filter_map(|operand| operand.fixed)
-            .fold(set | form.clobbers, |set, reg| set | reg.set().0)
-    });
+    let fixed = model.forms.iter().filter(|form| !form.rust_name.starts_with("asm_")).fold(
+        0,
+        |set, form| {
+            form.operands
+                .iter()
+                .filter_map(|operand| operand.fixed)
+                .fold(set | form.clobbers, |set, reg| set | reg.set().0)
+        },
+    );
     put!(lines, "fixed_registers: RegSet({fixed:#x}),");
     put!(lines, "features: &[");
     for feature in &model.features {

@@ -41,7 +41,7 @@ pub struct Description {
     /// The types that fit in one register, given the features. The bits above a narrow integer are
     /// unspecified.
     pub held_types: &'static [(Type, Features)],
-    /// The registers that some instruction insists on.
+    /// The registers that some instruction insists on, other than those that only assembly uses.
     pub fixed_registers: RegSet,
     pub features: &'static [Feature],
     pub cpus: &'static [(&'static str, Features)],

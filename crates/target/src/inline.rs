@@ -87,7 +87,8 @@ impl InlineSite<'_> {
         })?;
         let is_naked = self.linking.module.function_info(self.function.symbol).naked;
         let (features, origin) = (code.features, Some(code.offset()));
-        let unit = (syntax.assemble)(&Source { text, features, is_alternative, origin, is_naked })?;
+        let source = Source { text, features, is_alternative, origin, is_naked, is_traced: false };
+        let unit = (syntax.assemble)(&source)?;
         let platform = self.linking.platform;
         code.inline(unit, || listing(text, platform, is_alternative, features));
         Ok(())

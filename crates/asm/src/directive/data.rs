@@ -52,7 +52,7 @@ impl Assembler<'_> {
         };
         let elf = elf.ok_or_else(|| format!("no relocation can put this in {} bits", 8 * size))?;
         let references = vec![Reference { offset: 0, elf, target: value }];
-        self.emit(Encoded { bytes: vec![0; size], references })
+        self.emit(Encoded { bytes: vec![0; size], references, instruction: None })
     }
 
     fn other_data(&mut self, name: &str, operands: &[&str]) -> Res<bool> {

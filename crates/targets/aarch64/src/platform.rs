@@ -1,8 +1,9 @@
 //! The facts about AArch64 that object files and assembly need.
 
 use bisel_emit::asm::Printer;
-use bisel_emit::{DataRelocs, Dialect, Features, Mem, Platform};
+use bisel_emit::{DataRelocs, Dialect, Features, Mem, Platform, RegSet};
 
+use crate::description::reg::{V31, X16, X17, XZR};
 use crate::description::{FORMS, feature, names};
 
 const EXTENSIONS: [(Features, &str); 7] = [
@@ -38,6 +39,13 @@ pub static PLATFORM: Platform = Platform {
         name: "aarch64",
         classes: [("reg", names::GPR), ("vreg", names::VEC)],
         has_plain_offsets: false,
+        // The stack pointer has the number of the zero register.
+        other_name: |name| crate::syntax::register(name).filter(|_| !name.ends_with("sp")),
+        wide: &[],
+        narrowing: None,
+        zero: Some(XZR),
+        steady: XZR.set(),
+        temporaries: RegSet::of(&[X16, X17, V31]),
     },
     print_mem,
     feature_directives: |features| {

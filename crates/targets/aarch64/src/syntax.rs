@@ -55,7 +55,7 @@ static DIALECT: Dialect = Dialect {
 };
 
 /// The register that a name in lower case is, or is a part of.
-fn register(name: &str) -> Option<Reg> {
+pub fn register(name: &str) -> Option<Reg> {
     let (letter, digits) = name.split_at_checked(1)?;
     match (name, letter, digits.parse::<u8>()) {
         ("sp" | "wsp" | "xzr" | "wzr", ..) => Some(XZR),
@@ -74,7 +74,7 @@ fn directive(assembler: &mut Assembler, name: &str, operands: &str) -> Res<bool>
         ".tlsdesccall" => {
             let (elf, target) = (instruction::TLSDESC_CALL, assembler.evaluate(operands)?);
             let references = vec![Reference { offset: 0, elf, target }];
-            assembler.emit(Encoded { bytes: Vec::new(), references })?;
+            assembler.emit(Encoded { references, ..Encoded::default() })?;
         }
         ".inst" => {
             for operand in split_operands(operands) {

@@ -2,8 +2,9 @@
 //!
 //! Objects ask for no linker relaxation, so distances within a section are final.
 
-use bisel_emit::{DataRelocs, Dialect, Features, Platform};
+use bisel_emit::{DataRelocs, Dialect, Features, Platform, RegSet};
 
+use crate::description::reg::{FT11, GP, T5, T6, TP, ZERO};
 use crate::description::{FORMS, feature, names};
 
 const EF_RVC: u32 = 1;
@@ -35,6 +36,12 @@ pub static PLATFORM: Platform = Platform {
         name: "riscv",
         classes: [("reg", names::GPR), ("freg", names::FPR)],
         has_plain_offsets: true,
+        other_name: crate::syntax::register,
+        wide: &[],
+        narrowing: None,
+        zero: Some(ZERO),
+        steady: RegSet::of(&[ZERO, GP, TP]),
+        temporaries: RegSet::of(&[T5, T6, FT11]),
     },
     print_mem: |out, mem| write!(out, "{}({})", mem.offset, names::GPR[mem.base_reg().index()]),
     feature_directives,
@@ -48,6 +55,7 @@ fn feature_directives(features: Features) -> String {
         (F, "f"),
         (D, "d"),
         (C, "c"),
+        (ZICOND, "_zicond"),
         (Features(0), "_zicsr_zifencei_zihintpause"),
         (ZBA, "_zba"),
         (ZBB, "_zbb"),

@@ -47,7 +47,7 @@ static DIALECT: Dialect = Dialect {
 };
 
 /// By its number or by its name in the ABI, in lower case.
-fn register(name: &str) -> Option<Reg> {
+pub fn register(name: &str) -> Option<Reg> {
     let numbered =
         |letter| name.strip_prefix(letter)?.parse::<u8>().ok().filter(|&number| number < 32);
     let named =

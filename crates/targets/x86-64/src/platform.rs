@@ -1,9 +1,11 @@
 //! The facts about x86-64 that object files and assembly need.
 
 use bisel_emit::asm::Printer;
-use bisel_emit::{Base, Class, DataRelocs, Dialect, Mem, Platform, Reg};
+use bisel_emit::{Base, Class, DataRelocs, Dialect, Mem, Platform, Reg, RegSet, Wide};
+use bisel_ir::Type;
 
-use crate::description::{FORMS, names};
+use crate::description::reg::XMM15;
+use crate::description::{FORMS, feature, names};
 
 pub static PLATFORM: Platform = Platform {
     elf_machine: 62,
@@ -28,6 +30,27 @@ pub static PLATFORM: Platform = Platform {
         name: "x86",
         classes: [("reg", names::GPR), ("ssereg", names::XMM)],
         has_plain_offsets: false,
+        other_name: |name| crate::syntax::operand::register(name).map(|(reg, _)| reg),
+        wide: &[
+            Wide {
+                name: "avx2reg",
+                registers: names::YMM,
+                holds: Type::I64.filling(32),
+                features: feature::AVX,
+                marker: feature::USES_YMM,
+            },
+            Wide {
+                name: "avx512reg",
+                registers: names::ZMM,
+                holds: Type::I64.filling(64),
+                features: feature::AVX512F,
+                marker: feature::USES_YMM.with(feature::USES_ZMM),
+            },
+        ],
+        narrowing: Some("vzeroupper"),
+        zero: None,
+        steady: RegSet::EMPTY,
+        temporaries: XMM15.set(),
     },
     print_mem,
     feature_directives: |_| String::new(),

@@ -6,7 +6,7 @@ mod inline;
 mod instruction;
 mod intel;
 mod mnemonic;
-mod operand;
+pub mod operand;
 
 use bisel_asm::{Assembler, Dialect, FormIndex, Res};
 use bisel_emit::RegSet;

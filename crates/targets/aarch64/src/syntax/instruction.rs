@@ -235,8 +235,10 @@ fn with_specifier(assembler: &mut Assembler, mnemonic: &str, before: &str, after
         scanner.rest
     };
     let encoded = encode(assembler, mnemonic, &format!("{before}{filler}{rest}"));
-    let bytes = encoded.ok_or_else(|| assembler.mismatch(assembler.has_mnemonic(mnemonic)))?.bytes;
-    let word = bytes.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
+    let mut encoded =
+        encoded.ok_or_else(|| assembler.mismatch(assembler.has_mnemonic(mnemonic)))?;
+    encoded.instruction.iter_mut().for_each(|(_, filled)| *filled = None);
+    let word = encoded.bytes.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
     let is_scaled_access = word & 0x3b00_0000 == 0x3900_0000;
     let log2 = if word & 0x0480_0000 == 0x0480_0000 { 4 } else { word >> 30 };
     let listed = SPECIFIERS.iter().find(|&&(name, user, _)| (name, user) == (specifier, mnemonic));
@@ -248,5 +250,5 @@ fn with_specifier(assembler: &mut Assembler, mnemonic: &str, before: &str, after
     if elf >= 512 {
         assembler.mark_thread_local(&target);
     }
-    assembler.emit(Encoded { bytes, references: vec![Reference { offset: 0, elf, target }] })
+    assembler.emit(Encoded { references: vec![Reference { offset: 0, elf, target }], ..encoded })
 }

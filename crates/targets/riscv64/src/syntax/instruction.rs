@@ -231,11 +231,11 @@ fn relocated(
     is_low: bool,
     target: Value,
 ) -> Res<()> {
-    let bytes = encode(assembler, mnemonic, text, false)?.bytes;
-    let elf = match (bytes[0] & 0x7f, is_low) {
+    let encoded = encode(assembler, mnemonic, text, false)?;
+    let elf = match (encoded.bytes[0] & 0x7f, is_low) {
         (0x17 | 0x37, false) | (0x03 | 0x07 | 0x13 | 0x1b | 0x67, true) => elf,
         (0x23 | 0x27, true) => elf + 1,
         _ => return Err("this instruction cannot take that part of an address".into()),
     };
-    assembler.emit(Encoded { bytes, references: vec![Reference { offset: 0, elf, target }] })
+    assembler.emit(Encoded { references: vec![Reference { offset: 0, elf, target }], ..encoded })
 }

@@ -5,6 +5,8 @@
 //! is a number that needs all 32 bits and that no bytes before a ModRM byte can spell.
 
 use bisel_asm::{Assembler, Encoded, Reference, Res, Scanner, Value, split_operands};
+use bisel_emit::{self as emit, Base, Mem, Reg};
+use bisel_ir::Symbol;
 
 use super::intel;
 use super::mnemonic::{SUFFIXES, complete, rename, split_suffix, suffix_for};
@@ -76,9 +78,13 @@ pub fn assemble(assembler: &mut Assembler, mnemonic: &str, text: &str) -> Res<()
         operands.reverse();
     }
     complete(&mut mnemonic, &mut operands, is_intel);
+    let as_written = assembler.is_traced().then(|| operands.clone());
     let instruction = Instruction::new(mnemonic, operands, is_branch)?;
     let (size, encoded) = instruction.choose(assembler)?;
-    let encoded = instruction.adapt(assembler, encoded, size)?;
+    let mut encoded = instruction.adapt(assembler, encoded, size)?;
+    if let Some(operands) = as_written {
+        instruction.correct_trace(assembler, &mut encoded, operands);
+    }
     assembler.emit(encoded)
 }
 
@@ -217,13 +223,45 @@ impl Instruction {
                     let index = index
                         .as_ref()
                         .map_or(String::new(), |(name, scale)| format!(",%{name},{scale}"));
-                    format!("{offset}(%{}{index})", base.as_deref().unwrap_or_default())
+                    match base {
+                        Some(base) => format!("{offset}(%{base}{index})"),
+                        None => format!("{}({index})", displacement.addend),
+                    }
                 }
                 Kind::Nothing => String::new(),
             };
             format!("{}{text}{}", if self.is_branch { "*" } else { "" }, operand.decoration)
         };
         self.operands.iter().map(spell).collect::<Vec<_>>().join(",")
+    }
+
+    /// A trace must not show the stand-ins. A few forms take what they stand for as it is written.
+    fn correct_trace(
+        self,
+        assembler: &mut Assembler,
+        encoded: &mut Encoded,
+        written: Vec<Operand>,
+    ) {
+        let is_relative = |address: &&Address| {
+            address.base.as_deref() == Some("rip") && address.displacement.as_number().is_none()
+        };
+        let is_plain = self.prefixes.is_empty() && self.immediate.is_none() && !self.has_high_byte;
+        if is_plain && self.address.is_none() {
+            return;
+        } else if let Some(address) = self.address.as_ref().filter(|it| is_plain && is_relative(it))
+            && let Some((instruction, target)) = &mut encoded.instruction
+        {
+            *target = Some(address.displacement.clone());
+            for operand in &mut instruction.operands {
+                if let emit::Operand::Mem(mem) = operand {
+                    *mem = Mem { base: Base::Symbol(Symbol(0)), ..Mem::at(Reg::NONE, 0) };
+                }
+            }
+            return;
+        }
+        let exact = Instruction { operands: written, ..self }.choose(assembler).ok();
+        let exact = exact.filter(|it| it.1.bytes == encoded.bytes && encoded.references.is_empty());
+        encoded.instruction = exact.and_then(|it| it.1.instruction);
     }
 
     /// Puts back what the stand-ins stood for.
