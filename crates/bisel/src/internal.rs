@@ -3,6 +3,7 @@
 use bisel_ir::{Program, Symbol, SymbolKind};
 use bisel_opt::{Optimizer, Settings, Stop};
 use bisel_target::Linking;
+pub use bisel_text::Encoding;
 
 pub use crate::guard::{INTERNAL_ERROR, is_guarded};
 use crate::input::from_reader;
@@ -32,6 +33,58 @@ pub fn verify(input: &[u8]) -> Result<(), Error> {
     let mut options = Options::default();
     options.control.run_passes.push(crate::passes::NO_PASS.into());
     crate::compile(input, &options, &mut std::io::sink()).map(drop)
+}
+
+/// The architecture whose assembler takes the text, the host's if several do. If none does, the one
+/// with the most mnemonics in it.
+#[cfg(feature = "command")]
+pub fn target_of_assembly(input: &[u8]) -> &'static str {
+    let text = bisel_emit::to_text(input);
+    let merit = |backend: &&&bisel_target::Backend| {
+        let (platform, index) = (backend.platform, bisel_asm::FormIndex::new());
+        let is_taken =
+            (platform.syntax.assemble)(&bisel_emit::Source::whole(&text, Default::default()))
+                .is_ok();
+        let words = text.lines().filter_map(|line| line.split_whitespace().next());
+        let known =
+            words.filter(|word| !is_taken && !index.get(platform.forms, word).is_empty()).count();
+        (is_taken, known, backend.architectures.contains(&std::env::consts::ARCH))
+    };
+    BACKENDS
+        .iter()
+        .max_by_key(merit)
+        .map_or(std::env::consts::ARCH, |backend| backend.architectures[0])
+}
+
+/// Raises assembly into the text of machine SSA. `results` names registers. Of the options' control,
+/// only how it wants text written counts.
+#[cfg(feature = "command")]
+pub fn lift(
+    input: &[u8],
+    options: &Options,
+    frees_registers: bool,
+    results: Option<&[String]>,
+) -> Result<String, Error> {
+    let blank = bisel_ir::Module::new(bisel_ir::Type::I64);
+    let target = Target::choose(&blank, options)?;
+    let register = |name: &String| {
+        let found = target.backend.platform.dialect.register_named(name);
+        found.ok_or_else(|| Error::new(format!("there is no register `{name}`")))
+    };
+    let results = results
+        .map(|names| names.iter().filter(|it| *it != "none").map(register).collect())
+        .transpose()?;
+    let wanted = bisel_lift::Options { features: target.features(0)?, frees_registers, results };
+    let lifted =
+        crate::guard::guard("lifting", || bisel_lift::lift(input, target.backend, &wanted));
+    let (module, functions) = lifted.map_err(Error::new)?.map_err(Error::new)?;
+    let Control { in_generic_form, encoding, .. } = options.control;
+    let writer = bisel_text::Writer::new(&module, target.backend, in_generic_form, encoding);
+    let functions: Vec<_> = functions.iter().map(|function| writer.machine(function)).collect();
+    Ok(writer.module(
+        &crate::input::settings(&blank, &target, options, None),
+        functions.iter().map(String::as_str),
+    ))
 }
 
 /// The functions that were left out, and why.

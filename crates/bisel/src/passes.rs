@@ -11,8 +11,9 @@ use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bisel_ir::Module;
-use bisel_opt::{Level, level_before, pass_names};
+use bisel_opt::{Level, NEEDED_TO_SELECT, level_before, pass_names};
 use bisel_regalloc::{Decision, Policy};
+use bisel_text::Encoding;
 
 use crate::Error;
 
@@ -70,6 +71,9 @@ pub struct Control {
     pub functions: Vec<String>,
     pub debug_only: Vec<String>,
     pub in_generic_form: bool,
+    /// How machine functions are written.
+    pub encoding: Encoding,
+    pub forbids_spills: bool,
     pub records_decisions: bool,
     /// For the rule checker: only what selection cannot do without comes before it.
     pub skips_generic_passes: bool,
@@ -178,7 +182,7 @@ impl Control {
 
     /// Whether it asks for anything that only the `-O2` tier can give.
     pub fn needs_passes(&self) -> bool {
-        self.prints() || self.start.is_some() || !self.debug_only.is_empty()
+        self.prints() || self.start.is_some() || !self.debug_only.is_empty() || self.forbids_spills
     }
 
     /// Refuses names that are no passes, and flags that contradict each other.
@@ -198,7 +202,7 @@ impl Control {
             steps.insert(index, Step::new(name, position, Some(run.clone())));
         }
         if self.skips_generic_passes {
-            let is_needed = |step: &Step| matches!(&*step.name, "legalize" | "lower-switch");
+            let is_needed = |step: &Step| NEEDED_TO_SELECT.contains(&&*step.name);
             steps.retain(|step| is_needed(step) || step.gives() > Level::Legal);
         }
         for name in self.print_before.iter().chain(&self.print_after).chain(&self.debug_only) {

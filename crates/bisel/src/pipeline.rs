@@ -3,18 +3,19 @@
 //! Each worker takes the next function, decodes it, legalizes it and compiles it, with buffers of
 //! its own. Neither the output nor the error reported depends on how the work was shared.
 
+mod resume;
+
 use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
 use bisel_emit::Batch;
 use bisel_ir::{Function, Module};
-use bisel_opt::Level;
 use bisel_target::{Linking, Refusal};
 use bisel_text::Writer;
 
 use crate::guard::guard;
-use crate::input::{self, Bodies, from_reader, from_text};
+use crate::input::{self, Bodies, from_reader};
 use crate::passes::driver::Context;
 use crate::target::Target;
 use crate::timings::{Phase, Stopwatch};
@@ -61,8 +62,9 @@ pub(crate) fn compile_adjusted(
     watch.lap(Phase::Tables);
     let mut timings = watch.timings;
 
-    let writer =
-        control.prints().then(|| Writer::new(&module, target.backend, control.in_generic_form));
+    let writer = control
+        .prints()
+        .then(|| Writer::new(&module, target.backend, control.in_generic_form, control.encoding));
     let (next, end) = (AtomicUsize::new(0), AtomicUsize::new(bodies.len()));
     let job = Job {
         input,
@@ -184,57 +186,6 @@ impl Job<'_> {
         }
     }
 
-    /// Reads a function of a text, and takes it on from where it stands. `function` is scratch space.
-    fn resume(
-        &self,
-        bodies: &bisel_text::Bodies,
-        index: usize,
-        worker: &mut Worker,
-        function: &mut Function,
-        out: &mut Compiled,
-    ) -> Result<(), Error> {
-        let (context, backend, driver) =
-            (self.context(index)?, self.target.backend, worker.driver());
-        let (is_machine, machine) = (bodies.is_machine(index), &mut driver.optimizer.function);
-        machine.features = context.features;
-        let read = guard("reading", || match is_machine {
-            true => bodies.machine(index, self.module, backend, machine).map(|()| Vec::new()),
-            false => bodies.generic(index, self.module, backend, function),
-        });
-        let spans = read.map_err(|fault| self.named(index, fault))?;
-        let spans = spans
-            .map_err(|error| from_text(error, self.input).in_function(Some(self.name(index))))?;
-        let given = if is_machine { Level::Machine(machine.stage) } else { Level::Generic };
-        let refused = |refusal| self.refused(index, refusal);
-        if let Some(reason) = bodies.declined(index) {
-            return worker.leave(&context, function, reason, given, out).map_err(refused);
-        }
-        let steps = driver
-            .plan
-            .range_for(given, self.bodies.after())
-            .map_err(|it| refused(Refusal::new(it)))?;
-        // With no step to take, a function may be at any level.
-        let level = if driver.plan.steps.is_empty() {
-            given
-        } else {
-            driver.plan.level_before(steps.start)
-        };
-        if !is_machine {
-            driver.load(function);
-        }
-        if !is_machine && !driver.plan.steps.is_empty() {
-            driver.check(steps.start, &context).map_err(|refusal| {
-                let span = refusal.at.map(|at| spans[at.index()].range());
-                self.named(index, refusal).at(self.input, span)
-            })?;
-        }
-        worker.watch.lap(Phase::Bodies);
-        match worker.optimize(&context, steps, level, out).map_err(refused)? {
-            Some(reason) => worker.leave(&context, function, reason, level, out).map_err(refused),
-            None => Ok(()),
-        }
-    }
-
     fn context(&self, index: usize) -> Result<Context<'_>, Error> {
         let info = self.module.function_info(self.bodies.symbol(index));
         let features = (self.target.features(info.cpu))
@@ -268,9 +219,9 @@ mod tests {
 
     #[test]
     fn an_internal_error_names_the_function_and_the_stage() {
-        // The alias is the last symbol, and the tier will look for it.
-        let ir = b"declare void @other() define ptr @f() { ret ptr @own } @own = thread_local alias i8, ptr @real @real = thread_local global i8 0";
-        let spoil = |module: &mut Module| module.symbols.truncate(3);
+        // The alias is the last symbol, and each tier will look for it.
+        let ir = b"define i8 @f() { %x = load i8, ptr @own  ret i8 %x } @own = alias i8, ptr @real @real = global i8 0";
+        let spoil = |module: &mut Module| module.symbols.truncate(2);
 
         let error = compile_adjusted(ir, &Options::default(), spoil, &mut Vec::new()).unwrap_err();
         let message = error.to_string();

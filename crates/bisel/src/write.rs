@@ -21,7 +21,7 @@ pub fn assemble_module(module: &Module, target: &Target) -> Result<Option<Module
     // It runs wherever the functions do, so it may use no more than all of them have.
     let named = (1..module.cpus.len() as u32).filter_map(|cpu| target.features(cpu).ok());
     let features = named.fold(target.features(0)?, |common, own| Features(common.0 & own.0));
-    let source = Source { text, features, is_alternative: false, origin: None, is_naked: false };
+    let source = Source::whole(text, features);
     let unit = (platform.syntax.assemble)(&source)
         .map_err(|cause| Error::new(format!("in module assembly: {cause}")))?;
     let listing = bisel_asm::inline::listing(text, platform, false, features);

@@ -107,10 +107,10 @@ const RARE_CALL: &str = "define double @f(ptr %p, i64 %n) {
 #[test]
 fn spills_stay_with_a_rare_call_outside_an_aligned_loop() {
     let code = code(RARE_CALL);
-    let (top, exit) = (position(&code, ".p2align"), position(&code, "ret"));
-    assert!(position(&code, "call") > exit, "{code:#?}");
-    assert!(code[exit..].iter().any(|line| line.contains("(%rsp)")), "{code:#?}");
-    assert!(code[top..exit].iter().all(|line| !line.contains("(%rsp)")), "{code:#?}");
+    let hot = &code[position(&code, ".p2align")..position(&code, "ret")];
+    assert!(hot.iter().any(|line| line.starts_with("addsd")), "{code:#?}");
+    assert!(code[position(&code, "call") - 1].contains("(%rsp)"), "{code:#?}");
+    assert!(hot.iter().all(|line| !line.contains("(%rsp)") && !line.contains("call")), "{code:#?}");
 }
 
 #[test]

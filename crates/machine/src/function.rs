@@ -6,9 +6,10 @@
 //! - Until it is allocated, each value has one def. Later, copies and repeats of it define it again.
 //! - Block `n` has label `n` in the code, so the generic function's labels and `block` constants
 //!   name machine blocks too.
-//! - The flags are no value. What sets them for an instruction is before it in the same block.
+//! - The flags are no value. What sets them for an instruction is before it in the same block, unless
+//!   the function [is kept](Function::is_kept).
 
-use bisel_emit::{Effects, Features, Form, OperandKind, Platform, Reg, RegSet};
+use bisel_emit::{Features, Form, Platform, Reg, RegSet};
 use bisel_ir::{AbiParam, CallInfo, Signature, Symbol, Type};
 use bisel_target::Isa;
 use smallvec::SmallVec;
@@ -116,6 +117,8 @@ pub struct Frame {
     pub kind: FrameKind,
     /// What the prologue saves, besides a frame pointer's record.
     pub saved: RegSet,
+    /// So many bytes below the incoming arguments are the author's, with any return address among them.
+    pub reserved: u32,
 }
 
 pub struct Function {
@@ -123,6 +126,8 @@ pub struct Function {
     pub platform: &'static Platform,
     pub features: Features,
     pub stage: Stage,
+    /// It has an author, whose instructions no pass may drop, exchange or reorder. Nor its blocks.
+    pub is_kept: bool,
     /// The legal function that this was selected from. Its symbol, signature, constants, imports,
     /// labels, assembly, landings and debug tables are this function's too; a text does not keep its
     /// code, so no later pass may look at that.
@@ -154,6 +159,7 @@ impl Function {
             platform,
             features: Features::default(),
             stage: Stage::Selected,
+            is_kept: false,
             generic: Default::default(),
             order: Vec::new(),
             values: Vec::new(),
@@ -179,6 +185,7 @@ impl Function {
             (block.frequency, block.address_taken, block.align_log2) = Default::default();
         }
         (self.block_count, self.stage, self.frame) = (0, Stage::Selected, Frame::default());
+        self.is_kept = false;
         self.order.clear();
         self.values.clear();
         self.slots.clear();
@@ -244,6 +251,12 @@ impl Function {
         self.values.iter().any(|value| value.pin.is_some())
     }
 
+    /// Every register to which a value is pinned.
+    pub fn pinned(&self) -> RegSet {
+        let pins = self.values.iter().filter_map(|value| value.pin);
+        pins.fold(RegSet::EMPTY, |set, reg| set | reg.set())
+    }
+
     pub fn new_slot(&mut self, size: u64, align_log2: u8, kind: SlotKind) -> Slot {
         self.slots.push(SlotData { size, align_log2, kind });
         Slot(self.slots.len() as u32 - 1)
@@ -260,6 +273,7 @@ impl Function {
             first_immediate: self.immediates.len() as u32,
             immediate_count: immediates.len() as u8,
             is_volatile: false,
+            is_selected: false,
             vector_align_log2: None,
         };
         self.operands.extend_from_slice(operands);
@@ -284,6 +298,13 @@ impl Function {
     #[inline]
     pub fn operands_mut(&mut self, inst: &Inst) -> &mut [Operand] {
         &mut self.operands[inst.operand_range()]
+    }
+
+    /// Gives the instruction other operands, perhaps more of them.
+    pub fn set_operands(&mut self, inst: &mut Inst, operands: &[Operand]) {
+        (inst.first_operand, inst.operand_count) =
+            (self.operands.len() as u32, operands.len() as u32);
+        self.operands.extend_from_slice(operands);
     }
 
     #[inline]
@@ -324,55 +345,6 @@ impl Function {
             (Op::Constant(_) | Op::Address, _) => true,
             (Op::Load(_), [Immediate::Memory(memory)]) => memory.base == Base::Incoming,
             _ => false,
-        }
-    }
-
-    pub fn effects(&self, inst: &Inst) -> Effects {
-        match inst.op {
-            Op::Form(index) => {
-                let effects = self.platform.forms[usize::from(index)].effects;
-                if inst.is_volatile { effects.with(Effects::BARRIER) } else { effects }
-            }
-            Op::Copy(_) | Op::Constant(_) | Op::Address | Op::Bind(_) | Op::Jump => Effects(0),
-            Op::Load(_) => Effects::LOADS,
-            Op::Store(_) => Effects::STORES,
-            Op::Extend(..) | Op::TlsAddress(_) => Effects::SETS_FLAGS,
-            _ => Effects::SETS_FLAGS
-                .with(Effects::LOADS)
-                .with(Effects::STORES)
-                .with(Effects::BARRIER),
-        }
-    }
-
-    /// The registers that it may change once it has read its uses, besides those of its defs.
-    pub fn clobbers(&self, inst: &Inst) -> RegSet {
-        let by_call = || self.isa.allocatable() & !(self.isa.preserved)(self.features);
-        match inst.op {
-            Op::Call(_) | Op::Invoke(_) | Op::TlsAddress(_) => by_call(),
-            _ => self.destroyed(inst),
-        }
-    }
-
-    /// Those of its clobbers that it may change at any time, so that no operand can be in them unless
-    /// it is fixed there.
-    pub fn destroyed(&self, inst: &Inst) -> RegSet {
-        use Op::*;
-        match inst.op {
-            Form(index) => {
-                let form = &self.platform.forms[usize::from(index)];
-                let is_output = |role| role != bisel_emit::OperandRole::In;
-                form.operands.iter().fold(form.clobbers, |set, spec| match spec.kind {
-                    OperandKind::Fixed(reg) if is_output(spec.role) => set | reg.set(),
-                    _ => set,
-                })
-            }
-            Asm(index) => {
-                let plan = self.generic.asms[index as usize].plan.as_deref();
-                RegSet(plan.map_or(0, |plan| plan.clobbers))
-            }
-            CopyArgument(_) | Alloca(_) | VaStart | VaArg(_) | StoreGuard | CheckGuard
-            | Table(_) => self.isa.scratch[0].set(),
-            _ => RegSet::EMPTY,
         }
     }
 }

@@ -10,11 +10,17 @@ use crate::{Block, Slot};
 pub enum Op {
     /// An index into the target's forms. Its operands and immediates are each in the form's order.
     /// An `inout` is a use and a tied def, and a `mem` has a use for its base and one for its index
-    /// if it has them. With [`Label::Taken`] it ends its block, and is a conditional branch.
+    /// if it has them. An `out` that keeps part of its register may be written as an `inout`.
+    /// With [`Label::Taken`] it ends its block, and is a conditional branch.
     Form(u16),
 
     /// `def, use`. Moves as much as the type covers. One of the two places may be a slot.
     Copy(Type),
+    /// `(use, tied)…`, and no code: each value gets a new name. The allocator's copies before it are
+    /// all that happens, so it costs nothing where both names get one register.
+    Move,
+    /// `def`, and no code: whatever its register holds.
+    Undefined,
     /// `def`: one of the constants of the generic function, but no `slot`. Leaves the flags alone.
     /// The allocator may repeat it, or an `Address`, or a `Load` of an incoming argument, in any place.
     Constant(bisel_ir::Value),
@@ -153,6 +159,8 @@ pub struct Inst {
     pub(crate) immediate_count: u8,
     /// It accesses memory in a way that must not be removed, repeated or reordered.
     pub is_volatile: bool,
+    /// In a kept function: Bisel has selected it for one of the author's generic operations.
+    pub is_selected: bool,
     /// If it comes from the load of a vector: log2 of that load's alignment.
     pub vector_align_log2: Option<u8>,
 }

@@ -4,10 +4,13 @@
 //! also has that place, and still names the value: a `copy` then moves one value from one place to
 //! another. So it can always be checked that each instruction reads the value that it is meant to.
 
+pub mod authored;
+mod effects;
 mod flow;
 mod frequency;
 mod function;
 mod inst;
+mod naming;
 mod operand;
 mod verify;
 
@@ -17,5 +20,6 @@ pub use function::{
     BlockData, Bound, Call, Edge, Frame, FrameKind, Function, SlotData, SlotKind, Stage, ValueData,
 };
 pub use inst::{Base, Immediate, Inst, Label, Memory, Op};
+pub use naming::{Naming, Version};
 pub use operand::{Block, Constraint, Operand, Place, Role, Slot, Value};
-pub use verify::{Flaw, Site, verify};
+pub use verify::{Flaw, Site, check_structure, flag_setters, verify};

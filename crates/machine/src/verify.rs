@@ -7,13 +7,17 @@ mod constraints;
 mod contents;
 mod definitions;
 mod facts;
+mod flags;
 mod flaw;
 mod frames;
 mod pins;
 mod shape;
 mod structure;
 
+pub(crate) use definitions::find_overwrite;
+pub use flags::flag_setters;
 pub use flaw::{Flaw, Site};
+pub use structure::check as check_structure;
 
 use crate::{Flow, Function, Stage};
 
@@ -21,6 +25,7 @@ pub fn verify(function: &Function) -> Result<(), Flaw> {
     structure::check(function)?;
     let mut flow = Flow::default();
     flow.compute(function);
+    flags::check(function, &flow)?;
     if function.stage < Stage::Allocated {
         definitions::check(function, &flow)?;
         return pins::check(function, &flow);

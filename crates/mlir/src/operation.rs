@@ -67,6 +67,44 @@ impl<'a> Operation<'a> {
     pub fn dialect_and_name(&self) -> (&str, &str) {
         self.name.split_once('.').unwrap_or(("", &self.name))
     }
+
+    /// Its operands, and the arguments of its successors.
+    pub fn uses_mut(&mut self) -> impl Iterator<Item = &mut Value<'a>> {
+        let passed = self.successors.iter_mut().flat_map(|successor| &mut successor.arguments);
+        self.operands.iter_mut().chain(passed)
+    }
+
+    /// Those of its regions.
+    pub fn blocks(&self) -> impl Iterator<Item = &Block<'a>> {
+        self.regions.iter().flat_map(|region| &region.blocks)
+    }
+
+    /// The operations of those.
+    pub fn body(&self) -> impl Iterator<Item = &Operation<'a>> {
+        self.blocks().flat_map(|block| &block.operations)
+    }
+
+    pub fn body_mut(&mut self) -> impl Iterator<Item = &mut Operation<'a>> {
+        let blocks = self.regions.iter_mut().flat_map(|region| &mut region.blocks);
+        blocks.flat_map(|block| &mut block.operations)
+    }
+
+    /// The arguments of its blocks, and the results of their operations.
+    pub fn definitions(&self) -> impl Iterator<Item = &Value<'a>> {
+        let arguments = self.blocks().flat_map(|block| &block.arguments);
+        arguments.chain(self.body().flat_map(|operation| &operation.results))
+    }
+
+    /// Visits those, and then the uses, block by block.
+    pub fn for_each_value(&mut self, mut visit: impl FnMut(&mut Value<'a>)) {
+        for block in self.regions.iter_mut().flat_map(|region| &mut region.blocks) {
+            block.arguments.iter_mut().for_each(&mut visit);
+            for operation in &mut block.operations {
+                operation.results.iter_mut().for_each(&mut visit);
+                operation.uses_mut().for_each(&mut visit);
+            }
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -8,7 +8,7 @@ mod debug;
 mod instruction;
 mod unwind;
 
-use bisel_emit::{Code, Effects, Features, Label};
+use bisel_emit::{Class, Code, Effects, Features, Label, RegSet};
 use bisel_machine::{Block, Function, Inst, Op};
 use bisel_target::{Assignment, Backend, Linking, Refusal};
 
@@ -37,6 +37,8 @@ struct Emission<'a> {
     unwinding: unwind::State,
     tracker: debug::Tracker,
     variables: &'a mut debug::Variables,
+    /// The integer temporaries in which an author has values.
+    borrowed: RegSet,
     block: Block,
     /// The block whose code follows.
     next: Block,
@@ -58,6 +60,10 @@ impl Emitter {
         let (shape, destinations) = (Shape::new(function, linking)?, destinations(function));
         self.variables.prepare(function, &shape, linking.module);
         let (mut features, mut may_shorten) = (function.features, true);
+        // It is for the author to clear the upper halves of wide registers.
+        for wide in function.platform.dialect.wide.iter().filter(|_| function.is_kept) {
+            features = features.without(wide.marker);
+        }
         loop {
             self.branches.forget();
             self.encode(function, features, linking, &shape, &destinations)?;
@@ -71,7 +77,9 @@ impl Emitter {
             if !std::mem::take(&mut may_shorten) || function.generic.asms.is_empty() {
                 let too_large =
                     || Refusal::new("the function is too large for this target's branches");
-                features = (function.isa.with_longer_reach)(features).ok_or_else(too_large)?;
+                let longer = (function.isa.with_longer_reach)(features);
+                features =
+                    longer.filter(|_| borrowed(function).is_empty()).ok_or_else(too_large)?;
             }
         }
     }
@@ -100,6 +108,7 @@ impl Emitter {
             unwinding: unwind::State::new(function),
             tracker: debug::Tracker::default(),
             variables,
+            borrowed: borrowed(function),
             block: Function::ENTRY,
             next: Block::NONE,
         };
@@ -120,6 +129,19 @@ impl Emitter {
     }
 }
 
+fn borrowed(function: &Function) -> RegSet {
+    if !function.is_kept {
+        return RegSet::EMPTY;
+    }
+    let operands = function
+        .insts()
+        .filter(|it| !matches!(it.op, Op::Copy(_)))
+        .flat_map(|it| function.operands(it));
+    let used =
+        operands.filter_map(|it| it.place.reg()).fold(RegSet::EMPTY, |set, reg| set | reg.set());
+    used & function.platform.dialect.temporaries & Class::INT.regs()
+}
+
 impl Emission<'_> {
     /// Where a jump to the block goes.
     fn label(&self, block: Block) -> Label {
@@ -135,7 +157,8 @@ impl Emission<'_> {
         let mut index = 0;
         while let Some(inst) = data.insts.get(index) {
             self.trace_instruction(inst);
-            let later = if let Op::Copy(_) = inst.op { index + 1..data.insts.len() } else { 0..0 };
+            let may_fuse = matches!(inst.op, Op::Copy(_)) && !function.is_kept;
+            let later = if may_fuse { index + 1..data.insts.len() } else { 0..0 };
             let next = later.into_iter().find(|&it| !matches!(data.insts[it].op, Op::Bind(_)));
             match next.filter(|&it| !self.needs_flags[it] && self.fuse_copy(inst, &data.insts[it]))
             {
@@ -145,6 +168,7 @@ impl Emission<'_> {
                         .for_each(|inst| self.trace_instruction(inst));
                     index = next;
                 }
+                None if function.is_kept => self.kept_instruction(inst)?,
                 None => self.instruction(inst, self.needs_flags[index])?,
             }
             index += 1;

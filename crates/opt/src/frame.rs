@@ -10,7 +10,7 @@ pub mod shape;
 use bisel_emit::RegSet;
 use bisel_ir::FramePointer;
 use bisel_machine::{Flow, FrameKind, Function, Immediate, Inst, Op, Operand, Place, Stage};
-use bisel_target::{Assignment, Frame, Linking};
+use bisel_target::{Assignment, Frame, Linking, Refusal};
 
 use crate::Stop;
 use region::Region;
@@ -34,7 +34,7 @@ fn uses_frame(function: &Function, inst: &Inst) -> bool {
 }
 
 /// Comes before allocation, which must know whether the frame pointer is free.
-pub fn choose_kind(function: &mut Function, linking: &Linking) {
+pub fn choose_kind(function: &mut Function, linking: &Linking) -> Result<(), Stop> {
     use Op::*;
     let info = linking.module.function_info(function.generic.symbol);
     let mut assignment = Assignment::default();
@@ -68,6 +68,17 @@ pub fn choose_kind(function: &mut Function, linking: &Linking) {
         }
         _ => FrameKind::Bare,
     };
+    if function.frame.kind != FrameKind::Bare && function.is_kept {
+        let pointer = function.isa.frame_pointer;
+        let name = function.platform.dialect.register_name(pointer).unwrap_or_default();
+        if function.pinned().contains(pointer) || function.frame.reserved > 0 {
+            let message = format!(
+                "it needs {name} as its frame pointer, so it can neither pin that nor have `reserved`"
+            );
+            return Err(Refusal::new(message).into());
+        }
+    }
+    Ok(())
 }
 
 pub fn lower(function: &mut Function, flow: &mut Flow, linking: &Linking) -> Result<(), Stop> {
@@ -95,7 +106,9 @@ pub fn lower(function: &mut Function, flow: &mut Flow, linking: &Linking) -> Res
     }
     let kind = function.frame.kind;
     function.frame.saved = if kind == FrameKind::Bare { saved } else { saved & !link };
-    if kind == FrameKind::Full || info.frame_pointer == FramePointer::All {
+    // Further in, a prologue could come between an author's flags and their use.
+    let is_at_entry = function.is_kept && !users.is_empty();
+    if kind == FrameKind::Full || info.frame_pointer == FramePointer::All || is_at_entry {
         users = vec![Function::ENTRY];
     }
     function.stage = Stage::Framed;

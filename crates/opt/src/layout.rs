@@ -22,8 +22,9 @@ pub fn destinations(function: &Function) -> Vec<Block> {
     let mut destinations = vec![Block::NONE; function.block_count()];
     let only_jumps = |block: Block| {
         let data = function.block(block);
-        let is_empty =
-            data.insts.iter().all(|inst| matches!(inst.op, Op::Jump | Op::Bind(_) | Op::Receive));
+        let is_empty = data.insts.iter().all(|inst| {
+            matches!(inst.op, Op::Jump | Op::Bind(_) | Op::Receive | Op::Move | Op::Undefined)
+        });
         is_empty && !data.address_taken && block != Function::ENTRY
     };
     let mut path = Vec::new();
@@ -52,6 +53,10 @@ struct Link {
 }
 
 pub fn run(function: &mut Function, flow: &mut Flow, for_size: bool) {
+    if function.is_kept {
+        function.stage = Stage::LaidOut;
+        return;
+    }
     flow.compute(function);
     if !for_size && tails::duplicate(function, flow) {
         flow.compute(function);

@@ -12,11 +12,12 @@ mod frame;
 mod layout;
 mod loads;
 mod pipeline;
+mod pressure;
 mod schedule;
 mod select;
 
 use bisel_target::Refusal;
-pub use pipeline::{Level, Optimizer, Settings, level_before, pass_names};
+pub use pipeline::{Level, NEEDED_TO_SELECT, Optimizer, Settings, level_before, pass_names};
 
 /// Why a function has not come through.
 #[derive(Clone, Debug)]

@@ -16,8 +16,8 @@ use crate::emit::Emitter;
 use crate::loads::LoadFolder;
 use crate::schedule::Scheduler;
 use crate::select::Selector;
-use crate::{Stop, copies, extensions, flags, frame, layout};
-pub use run::{Level, level_before, pass_names};
+use crate::{Stop, copies, extensions, flags, frame, layout, pressure};
+pub use run::{Level, NEEDED_TO_SELECT, level_before, pass_names};
 
 type Run = fn(&mut Optimizer, &Linking) -> Result<(), Stop>;
 
@@ -26,8 +26,7 @@ const MACHINE_PASSES: &[(&str, Run)] = &[
     ("select", Optimizer::select),
     ("lower-calls", |it, linking| {
         it.calls.run(&mut it.function)?;
-        frame::choose_kind(&mut it.function, linking);
-        Ok(())
+        frame::choose_kind(&mut it.function, linking)
     }),
     ("trim-extensions", |it, _| {
         extensions::trim(&mut it.function);
@@ -61,6 +60,10 @@ const MACHINE_PASSES: &[(&str, Run)] = &[
     }),
 ];
 
+/// The passes that would change what an author has written, and so pass a kept function by.
+const IMPROVING: [&str; 5] =
+    ["trim-extensions", "fold-loads", "reuse-flags", "schedule", "isolate-frame"];
+
 /// The passes that take a function to its next stage.
 const STAGES: [(&str, Stage); 5] = [
     ("select", Stage::Selected),
@@ -78,6 +81,8 @@ pub struct Settings {
     pub listing: bool,
     /// Whether to verify the function after each pass. With debug assertions, it is after the last.
     pub verify: bool,
+    /// Whether a function that needs a spill is refused.
+    pub forbids_spills: bool,
 }
 
 /// Compiles one function after another, reusing its memory.
@@ -148,11 +153,14 @@ impl Optimizer {
     }
 
     fn allocate(&mut self, _: &Linking) -> Result<(), Stop> {
-        self.allocator.run(&mut self.function, &*self.policy, self.decisions.as_mut()).map_err(
-            |error| match self.function.generic.asms.is_empty() {
-                true => Refusal::new(error.to_string()).into(),
-                false => Stop::Declined("assembly needs more registers than are left"),
-            },
-        )
+        let function = &mut self.function;
+        match self.allocator.run(function, &*self.policy, self.decisions.as_mut()) {
+            Ok(()) if self.settings.forbids_spills => Ok(pressure::refuse_spills(function)?),
+            Ok(()) => Ok(()),
+            Err(_) if !function.generic.asms.is_empty() && !function.is_kept => {
+                Err(Stop::Declined("assembly needs more registers than are left"))
+            }
+            Err(error) => Err(Refusal::new(error.to_string()).into()),
+        }
     }
 }

@@ -26,6 +26,8 @@ pub struct Scheduler {
     /// By position of a block: at most how many values of each class it has alive at its start.
     alive: Vec<[i32; Class::MAX_COUNT]>,
     nodes: Vec<Range<u32>>,
+    /// Of the block at hand, without debug bindings.
+    inst_count: usize,
     graph: Graph,
     insts: Vec<Inst>,
 }
@@ -144,6 +146,7 @@ impl Scheduler {
     fn schedule_block(&mut self, function: &mut Function, core: &'static Core, block: Block) {
         let mut insts = std::mem::take(&mut function.block_mut(block).insts);
         let (mut start, mut next) = (0, 0);
+        self.inst_count = insts.iter().filter(|it| !matches!(it.op, Op::Bind(_))).count();
         self.nodes.clear();
         while next < insts.len() {
             if matches!(insts[next].op, Op::Bind(_)) {
@@ -190,8 +193,7 @@ impl Scheduler {
         let registers = function.isa.order.map(|order| order.len() as i32);
         let room = core.is_in_order.then(|| {
             // Values that stay within the block may cross the region too, unless it is all there is.
-            let others = insts.iter().filter(|it| !matches!(it.op, Op::Bind(_))).count()
-                - self.graph.inst_count;
+            let others = self.inst_count - self.graph.inst_count;
             let alive = self.alive[self.flow.position(block) as usize];
             let params = function.block(block).params.len() as i32;
             std::array::from_fn(|class| registers[class] - alive[class] - params - others as i32)

@@ -101,7 +101,10 @@ impl Assigner<'_> {
             occurrences.sort_by_key(|&index| self.live.occurrences[index as usize].at);
             let piece = self.add_piece(leader, &web.segments, &occurrences, 0);
             if let Some(pin) = function.values[leader.index()].pin {
-                if self.state.registers.fixed.free(&web.segments, pin.set()).is_empty() {
+                let is_steady = function.platform.dialect.steady.contains(pin);
+                if !is_steady
+                    && self.state.registers.fixed.free(&web.segments, pin.set()).is_empty()
+                {
                     return Err(Error::PinConflict(leader));
                 }
                 web.segments

@@ -82,6 +82,7 @@ impl Folds {
         let mut readers = (0..operands.len()).filter(|&index| operands[index].value == used.value);
         let (Some(index), None) = (readers.next(), readers.next()) else { return false };
         if !is_scalar
+            || function.is_kept
             || operands[index].constraint != Constraint::Reg
             || function.immediates(inst).iter().any(|it| matches!(it, Immediate::Memory(_)))
             || self.chosen.contains_key(&used.at)

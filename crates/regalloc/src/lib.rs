@@ -42,10 +42,14 @@ pub enum Error {
 
 impl std::fmt::Display for Error {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(match self {
-            Error::OutOfRegisters(_) => "an instruction needs more registers than there are",
-            Error::PinConflict(_) => "a pinned value's register is overwritten while it is live",
-        })
+        match self {
+            Error::OutOfRegisters(Value(number)) => {
+                write!(f, "no register is left for %{number} where an instruction needs one")
+            }
+            Error::PinConflict(Value(number)) => {
+                write!(f, "the register of %{number} is needed for something else while it is live")
+            }
+        }
     }
 }
 
@@ -74,7 +78,13 @@ impl Allocator {
         let Allocator { flow, numbering, live, webs, assignment, folds, transitions, rewriter } =
             self;
         flow.compute(function);
-        commute::run(function, flow);
+        // Defs come before their uses in this order, whatever the author's is.
+        let authors_order = function
+            .is_kept
+            .then(|| std::mem::replace(&mut function.order, flow.reverse_postorder.clone()));
+        if !function.is_kept {
+            commute::run(function, flow);
+        }
         numbering.compute(function);
         assignment.registers.reset(function, numbering.end());
         live.compute(function, flow, numbering, &mut assignment.registers);
@@ -93,6 +103,9 @@ impl Allocator {
             buffers: rewriter,
         }
         .run();
+        if let Some(order) = authors_order {
+            function.order = order;
+        }
         function.stage = Stage::Allocated;
         Ok(())
     }

@@ -100,6 +100,21 @@ pub struct Liveness {
     budget: usize,
 }
 
+/// As in `add %rax, %rax`, a use may read its value where another use of it is overwritten. Gives
+/// the def that does so.
+fn shared_tie(inst: &Inst, operands: &[Operand], index: usize) -> Option<usize> {
+    let (own, is_tied) = (operands[index], |at: &usize| operands[*at].role == Role::Tied);
+    let is_plain = own.is_use() && !(index + 1..operands.len()).take(1).any(|at| is_tied(&at));
+    let suits = |&def: &usize| {
+        operands[def - 1].value == own.value
+            && [Constraint::Reg, operands[def].constraint].contains(&own.constraint)
+    };
+    (1..operands.len())
+        .filter(|_| is_plain && matches!(inst.op, Op::Form(_)))
+        .filter(is_tied)
+        .find(suits)
+}
+
 impl Liveness {
     pub fn occurrences_of(&self, value: Value) -> &[u32] {
         let (start, end) = self.lives[value.index()].occurrences;
@@ -167,10 +182,13 @@ impl Liveness {
         if !matches!(inst.op, Op::Form(_)) {
             registers.reserve(gap + 1, gap + 2, function.clobbers(inst));
         }
+        let first = self.occurrences.len();
         for (index, &Operand { value, role, mut constraint, .. }) in operands.iter().enumerate() {
             let pin = function.values[value.index()].pin;
-            let is_overwritten =
-                operands.get(index + 1).is_some_and(|next| next.role == Role::Tied);
+            let shared = function.is_kept.then(|| shared_tie(inst, operands, index)).flatten();
+            constraint = shared.map_or(constraint, |def| operands[def].constraint);
+            let is_overwritten = shared.is_some()
+                || operands.get(index + 1).is_some_and(|next| next.role == Role::Tied);
             let life = &mut self.lives[value.index()];
             if role != Role::Use {
                 life.home = home;
@@ -202,8 +220,8 @@ impl Liveness {
             } else {
                 extent.frequency
             };
-            let occurrence =
-                Occurrence { value, kind, at, weight, fixed, partner: NONE, piece: NONE };
+            let partner = shared.map_or(NONE, |def| (first + def) as u32);
+            let occurrence = Occurrence { value, kind, at, weight, fixed, partner, piece: NONE };
             self.occurrences.push(occurrence);
             if inst.op == Op::Jump {
                 let target = function.block(extent.block).successors[0].target;

@@ -267,7 +267,8 @@ impl<'a, T: Copy> Definitions<'a, T> {
     }
 }
 
-/// Gives the successors of generic-form operations their arguments, and refuses inner regions.
+/// Gives the successors of generic-form operations their arguments, and each use that has no type that
+/// of its def. Refuses inner regions.
 pub fn normalize(function: &mut Operation) -> mlir::Result<()> {
     let span: Span = function.span;
     let blocks = match &mut function.regions[..] {
@@ -290,6 +291,20 @@ pub fn normalize(function: &mut Operation) -> mlir::Result<()> {
                 let message = format!("`^{}` takes {count} arguments", successor.label);
                 return Err(successor.span.error(message));
             }
+        }
+    }
+    if function.body_mut().any(|it| it.uses_mut().any(|used| used.ty == mlir::Type::None)) {
+        let types: FxHashMap<_, _> =
+            function.definitions().map(|it| (it.name.clone(), it.ty.clone())).collect();
+        let uses = function.body_mut().flat_map(Operation::uses_mut);
+        for used in uses.filter(|it| it.ty == mlir::Type::None) {
+            let undefined =
+                || used.span.error(format!("the value `%{}` is not defined", used.name));
+            used.ty = types
+                .get(&used.name)
+                .filter(|it| it.to_string().len() <= 64)
+                .ok_or_else(undefined)?
+                .clone();
         }
     }
     Ok(())

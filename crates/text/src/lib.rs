@@ -15,6 +15,7 @@ mod machine;
 mod module;
 mod read;
 mod syntax;
+mod xdsl;
 
 use bisel_ir::Module;
 use bisel_mlir::{Attribute, Dialects, GenericOnly, Operation, Printer};
@@ -23,6 +24,8 @@ use bisel_target::Backend;
 pub use bisel_mlir::Span;
 use field::Names;
 use machine::Forms;
+pub use machine::mixed::Mixed;
+pub use machine::{Encoding, Places};
 pub use read::{Bodies, Error, is_text, read};
 use syntax::Syntax;
 
@@ -52,14 +55,20 @@ pub struct Writer<'m> {
     forms: Forms,
     /// `None` for MLIR's generic form.
     syntax: Option<Syntax>,
+    encoding: Encoding,
 }
 
 impl<'m> Writer<'m> {
     /// The generic form is the one that tools can read without knowing our dialects.
-    pub fn new(module: &'m Module, backend: &'static Backend, in_generic_form: bool) -> Writer<'m> {
+    pub fn new(
+        module: &'m Module,
+        backend: &'static Backend,
+        in_generic_form: bool,
+        encoding: Encoding,
+    ) -> Writer<'m> {
         let syntax = (!in_generic_form).then(|| Syntax { targets: Vec::new() });
         let (symbols, forms) = (module::unique_names(module), Forms::new(backend.platform));
-        Writer { module, backend, symbols, forms, syntax }
+        Writer { module, backend, symbols, forms, syntax, encoding }
     }
 
     fn names<'a>(&'a self, function: Option<&'a bisel_ir::Function>) -> Names<'a> {
@@ -90,8 +99,17 @@ impl<'m> Writer<'m> {
     }
 
     pub fn machine(&self, function: &bisel_machine::Function) -> String {
-        let (names, description) = (self.names(Some(&function.generic)), self.backend.description);
-        self.print(&machine::write(function, self.module, description, &self.forms, &names))
+        let (names, is_generic) = (self.names(Some(&function.generic)), self.syntax.is_none());
+        let mut operation =
+            machine::write(function, self.module, &self.forms, &names, (self.encoding, is_generic));
+        if self.is_for_xdsl() {
+            xdsl::write(&mut operation, function.generic.symbol.0, is_generic);
+        }
+        self.print(&operation)
+    }
+
+    fn is_for_xdsl(&self) -> bool {
+        self.backend.platform.dialect.name == xdsl::DIALECT && self.encoding == Encoding::Ssa
     }
 
     /// `functions` are what the other two methods gave, in the order of the module.
@@ -106,11 +124,20 @@ impl<'m> Writer<'m> {
             &attributes,
             self.syntax.is_none(),
             |printer| {
+                let mut gap = "";
                 for function in functions {
+                    printer.text(std::mem::replace(&mut gap, "\n"));
                     function.split_inclusive('\n').for_each(|line| write!(printer, "  {line}"));
-                    printer.text("\n");
                 }
-                module::write_operations(self.module, &names).for_each(|it| printer.operation(&it));
+                for operation in module::write_operations(self.module, &names) {
+                    let operation = if self.is_for_xdsl() {
+                        xdsl::write_declaration(operation)
+                    } else {
+                        operation
+                    };
+                    printer.text(std::mem::take(&mut gap));
+                    printer.operation(&operation);
+                }
             },
         );
         text

@@ -4,33 +4,43 @@
 //! written only where they are not the usual ones; see `shape`.
 //!
 //! In memory, an allocated function defines a value again wherever it moves. The text gives each
-//! such def a name, and adds block arguments where they meet; see `names`. Names keep the numbers of
+//! such def a name, and adds block arguments where they meet; see `Naming`. Names keep the numbers of
 //! values and blocks, so that the passes after reading choose as they would have.
 
+mod by_hand;
 mod check;
+mod edges;
+pub mod effect;
+mod encodable;
+pub mod flags;
 mod immediates;
-mod names;
+pub mod mixed;
 mod operations;
 mod places;
 mod read;
+mod resolve;
 mod shape;
 mod values;
 mod write;
 
-use bisel_emit::{Class, Dialect, Features, Reg};
+use bisel_emit::{Class, Dialect, Features, Reg, Wide};
 use bisel_ir::Type;
 use bisel_machine::{FrameKind, Function, Place, Slot, SlotData, SlotKind, Stage};
 use bisel_mlir::{self as mlir, Opaque};
 use bisel_target::Description;
 
 use crate::field::{Align, Read, record, variants};
-pub use read::read;
+pub use places::Places;
+pub use read::{read, read_features};
 pub use shape::Forms;
-pub use write::write;
+pub use write::{Encoding, write};
 
 /// First in a block, it has what there is to say about the block and its arguments.
-const BLOCK: &str = "machine.block";
+pub const BLOCK: &str = "machine.block";
 const SLOT: &str = "machine.slot";
+pub const JUMP: &str = "machine.jump";
+pub const MOVE: &str = "machine.move";
+pub const UNDEFINED: &str = "machine.undefined";
 
 variants!(Stage {
     "selected" Selected, "calls_lowered" CallsLowered, "allocated" Allocated, "framed" Framed,
@@ -76,10 +86,20 @@ impl Home {
 
     /// What a value here holds, unless its def says otherwise.
     fn usual_type(self, function: &Function) -> Type {
-        (function.isa.widest)(self.class().unwrap_or(Class::INT), function.features)
+        // In a kept function, the type of a wide value says that it is.
+        let features = if function.is_kept { Features::default() } else { function.features };
+        (function.isa.widest)(self.class().unwrap_or(Class::INT), features)
     }
 
-    fn write(self, dialect: &Dialect) -> mlir::Type<'static> {
+    fn write(self, dialect: &Dialect, wide: Option<&Wide>) -> mlir::Type<'static> {
+        if let Some(wide) = wide {
+            let body =
+                self.place().reg().map(|reg| wide.registers[usize::from(reg.number())].into());
+            return mlir::Type::Dialect(Opaque {
+                name: format!("{}.{}", dialect.name, wide.name).into(),
+                body,
+            });
+        }
         let of =
             |class: Class| format!("{}.{}", dialect.name, dialect.classes[class.index()].0).into();
         mlir::Type::Dialect(match self {
@@ -104,8 +124,14 @@ impl Home {
                 .ok_or_else(unknown);
         }
         let class = name.strip_prefix(dialect.name).and_then(|rest| rest.strip_prefix('.'));
-        let class =
-            dialect.classes.iter().position(|it| Some(it.0) == class).ok_or_else(unknown)?;
+        let wide =
+            dialect.wide.iter().find(|it| Some(it.name) == class).map(|_| Class::MAX_COUNT - 1);
+        let class = dialect
+            .classes
+            .iter()
+            .position(|it| Some(it.0) == class)
+            .or(wide)
+            .ok_or_else(unknown)?;
         let (class, Some(register)) = (Class(class as u8), body) else {
             return Ok(Home::Class(Class(class as u8)));
         };
@@ -114,13 +140,27 @@ impl Home {
     }
 }
 
+/// The width that a type gives its value, by its own name or by that of its register.
+fn declared_width(ty: &mlir::Type, dialect: &Dialect) -> Option<&'static Wide> {
+    let mlir::Type::Dialect(Opaque { name, body }) = ty else { return None };
+    let (name, body) = (name.split_once('.')?.1, body.as_deref().unwrap_or_default().trim());
+    dialect.wide.iter().rfind(|wide| wide.name == name || wide.registers.contains(&body))
+}
+
+/// What a value of this type holds, unless its def says otherwise.
+fn declared_type(ty: &mlir::Type, function: &Function) -> Read<Type> {
+    let dialect = &function.platform.dialect;
+    let usual = Home::read(ty, dialect)?.usual_type(function);
+    Ok(declared_width(ty, dialect).map_or(usual, |wide| wide.holds))
+}
+
 /// All of them, including those that only the compiler sets.
 fn write_features(features: Features, description: &Description) -> String {
     let present = description.features.iter().filter(|feature| features.has(feature.bit));
     present.map(|it| it.name.unwrap_or(it.identifier)).collect::<Vec<_>>().join(",")
 }
 
-fn read_features(list: &str, description: &Description) -> Read<Features> {
+fn parse_features(list: &str, description: &Description) -> Read<Features> {
     list.split_terminator(',').try_fold(Features::default(), |features, name| {
         let known = description.features.iter().find(|it| it.name.unwrap_or(it.identifier) == name);
         known

@@ -1,7 +1,8 @@
 //! A module's tables: its attributes, and an operation for each symbol and debug node.
 //!
 //! Symbols keep their order, which the object shows. One whose name is empty or not its own gets
-//! another in the text, and keeps the real one in `name`.
+//! another in the text, and keeps the real one in `name`. Global functions that come last, and about
+//! which there is nothing to say, declare themselves.
 
 mod check;
 
@@ -68,8 +69,10 @@ pub fn write_operations<'n>(
     module: &'n Module,
     names: &'n Names<'n>,
 ) -> impl Iterator<Item = Operation<'static>> + 'n {
-    let symbols = module.symbols().map(move |(symbol, _)| write_symbol(module, symbol, names));
-    symbols.chain(debug::write_nodes(&module.nodes, Id(1), names))
+    let mut symbols: Vec<_> =
+        module.symbols().map(|(it, _)| write_symbol(module, it, names)).collect();
+    while symbols.pop_if(|it| it.name == "bisel.code" && it.attributes.0.len() == 1).is_some() {}
+    symbols.into_iter().chain(debug::write_nodes(&module.nodes, Id(1), names))
 }
 
 fn write_symbol(module: &Module, symbol: Symbol, names: &Names) -> Operation<'static> {

@@ -7,12 +7,12 @@ use bisel_mlir::{self as mlir, Attribute, Operation, Parser, Span, Token};
 use bisel_target::Backend;
 use rustc_hash::FxHashMap;
 
-use crate::field::Scope;
+use crate::field::{Names, Scope};
 use crate::function::{Source, normalize};
-use crate::machine::Forms;
+use crate::machine::{Encoding, Forms, MOVE, Places, effect, flags, mixed};
 use crate::module::{Declarations, TRIPLE, check_format, function_name};
-use crate::syntax::{FUNC, GENERIC, Syntax, is_function};
-use crate::{DECLINED, Settings, generic, machine};
+use crate::syntax::{CAST, FUNC, GENERIC, MACHINE, Syntax, is_function};
+use crate::{DECLINED, Mixed, Settings, generic, machine, xdsl};
 
 /// Keeps every index within 32 bits.
 const MAX_INPUT_BYTES: usize = 1 << 31;
@@ -60,6 +60,8 @@ pub struct Bodies<'a> {
     /// The target that the text names, in its triple or by a dialect.
     backend: Option<&'static Backend>,
     forms: OnceLock<Forms>,
+    /// By symbol.
+    names: OnceLock<Vec<Vec<u8>>>,
 }
 
 /// If the text names no triple, its settings get the architecture of its machine functions.
@@ -73,10 +75,11 @@ pub fn read<'a>(
             .into());
     }
     let targets = backends.iter().map(|backend| backend.platform.dialect.name).collect();
-    let (outer, mut operations) =
-        unwrap_module(mlir::parse(input, &Syntax { targets })?.operations)?;
+    let syntax = Syntax { targets };
+    let (outer, operations) = unwrap_module(mlir::parse(input, &syntax)?.operations)?;
     check_format(&outer)?;
-    operations.iter_mut().filter(|it| is_function(it)).try_for_each(normalize)?;
+    let mut operations = xdsl::flatten_module(operations)?;
+    operations.iter_mut().filter(|it| is_function(it)).try_for_each(|it| prepare(it, &syntax))?;
     let backend = find_backend(&outer, &operations, backends)?;
 
     let declarations = Declarations::find(&operations)?;
@@ -96,8 +99,43 @@ pub fn read<'a>(
     Ok((
         module,
         settings,
-        Bodies { functions, symbols, label_counts, backend, forms: OnceLock::new() },
+        Bodies {
+            functions,
+            symbols,
+            label_counts,
+            backend,
+            forms: OnceLock::new(),
+            names: OnceLock::new(),
+        },
     ))
+}
+
+/// Brings the several ways to write a function down to the one that the readers take.
+fn prepare(function: &mut Operation, syntax: &Syntax) -> mlir::Result<()> {
+    normalize(function)?;
+    function.body_mut().filter(|it| it.name == CAST).for_each(|it| it.name = MOVE.into());
+    if function.dialect_and_name().0 == GENERIC {
+        let target_of = |it: &Operation| match it.dialect_and_name().0 {
+            dialect if xdsl::has_dialect(dialect) => Some(xdsl::DIALECT),
+            dialect => {
+                syntax.targets.iter().copied().find(|&it| it == dialect.trim_end_matches(FUNC))
+            }
+        };
+        let Some(target) = function.body().find_map(target_of) else {
+            let Some(stray) = function.body().find(|it| it.dialect_and_name().0 == MACHINE) else {
+                return Ok(());
+            };
+            return Err(stray
+                .span
+                .error("this needs a target's function, such as `x86_func.func`"));
+        };
+        function.name = format!("{target}{FUNC}.func").into();
+    }
+    if xdsl::has_dialect(function.dialect_and_name().0) {
+        xdsl::read(function)?;
+    }
+    flags::detach(function)?;
+    effect::read(function)
 }
 
 /// Gives the module's operation, which a text may leave out, and those within it.
@@ -195,10 +233,11 @@ impl Bodies<'_> {
     fn open<'s>(
         &'s self,
         index: usize,
+        operation: &'s Operation<'s>,
         module: &'s Module,
         backend: &'static Backend,
     ) -> mlir::Result<Source<'s>> {
-        let (symbol, operation) = &self.functions[index];
+        let symbol = &self.functions[index].0;
         let mut source = Source {
             module,
             symbol: *symbol,
@@ -208,34 +247,88 @@ impl Bodies<'_> {
             numbers: Vec::new(),
             scope: Scope::new(&self.symbols, &backend.platform.dialect),
         };
-        source.open(self.is_machine(index))?;
+        source.open(operation.dialect_and_name().0 != GENERIC)?;
         Ok(source)
     }
 
-    /// Replaces `into` with a function that is not [`is_machine`](Bodies::is_machine). Gives the place
-    /// of each instruction.
+    fn forms(&self, backend: &Backend) -> &Forms {
+        self.forms.get_or_init(|| Forms::new(backend.platform))
+    }
+
+    /// Replaces `into` with a function that is not [`is_machine`](Bodies::is_machine).
     pub fn generic(
         &self,
         index: usize,
         module: &Module,
         backend: &'static Backend,
         into: &mut bisel_ir::Function,
-    ) -> Result<Vec<Span>, Error> {
-        Ok(generic::read(&self.open(index, module, backend)?, backend.description, into)?)
+    ) -> Result<Places, Error> {
+        let source = self.open(index, &self.functions[index].1, module, backend)?;
+        Ok(Places::of_instructions(generic::read(&source, backend.description, into)?))
     }
 
-    /// Replaces `into` with one that is. It keeps its features unless the text names some.
-    pub fn machine(
+    /// If a machine function has generic operations too, `into` gets the generic function that must be
+    /// selected before [`machine`](Bodies::machine) can read it, and the features for that.
+    pub fn mixed(
         &self,
         index: usize,
         module: &Module,
         backend: &'static Backend,
         into: &mut bisel_machine::Function,
-    ) -> Result<(), Error> {
-        let (source, forms) = (
-            &mut self.open(index, module, backend)?,
-            self.forms.get_or_init(|| Forms::new(backend.platform)),
-        );
-        machine::read(source, backend.description, forms, into)
+    ) -> Result<Option<Mixed<'_>>, Error> {
+        let original = &self.functions[index].1;
+        if !mixed::is_mixed(original) {
+            return Ok(None);
+        }
+        into.is_kept = true;
+        machine::read_features(&self.open(index, original, module, backend)?, into)?;
+        let (mixed, outline) = mixed::outline(original, into)?;
+        generic::read(
+            &self.open(index, &outline, module, backend)?,
+            backend.description,
+            &mut into.generic,
+        )?;
+        Ok(Some(mixed))
+    }
+
+    /// Replaces `into` with a function that [`is_machine`](Bodies::is_machine). It keeps its features
+    /// unless the text names some. For a mixed function, it comes as selection has left it.
+    pub fn machine(
+        &self,
+        (index, mixed): (usize, Option<Mixed>),
+        module: &Module,
+        backend: &'static Backend,
+        into: &mut bisel_machine::Function,
+    ) -> Result<Places, Error> {
+        let spliced = mixed.as_ref().map(|mixed| {
+            into.is_kept = true;
+            let symbols = self.names.get_or_init(|| {
+                let mut names = vec![Vec::new(); module.symbols.len()];
+                self.symbols
+                    .iter()
+                    .for_each(|(name, symbol)| names[symbol.index()].clone_from(name));
+                names
+            });
+            let names = Names {
+                symbols,
+                imports: &into.generic.imports,
+                dialect: &backend.platform.dialect,
+            };
+            mixed.splice(machine::write(
+                into,
+                module,
+                self.forms(backend),
+                &names,
+                (Encoding::Ssa, false),
+            ))
+        });
+        let spliced = spliced.transpose()?;
+        let operation = spliced.as_ref().unwrap_or(&self.functions[index].1);
+        machine::read(
+            &mut self.open(index, operation, module, backend)?,
+            backend,
+            self.forms(backend),
+            into,
+        )
     }
 }

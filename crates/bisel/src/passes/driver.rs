@@ -45,7 +45,9 @@ impl Driver {
         let (control, for_size) = (options.control.clone(), options.opt_level == OptLevel::Size);
         let (listing, verify) =
             (options.file_type == FileType::Assembly, options.verify_machine_code);
-        let mut optimizer = Optimizer::new(backend, Settings { for_size, listing, verify });
+        let settings =
+            Settings { for_size, listing, verify, forbids_spills: control.forbids_spills };
+        let mut optimizer = Optimizer::new(backend, settings);
         if let Some(policy) = &control.policy {
             optimizer.policy = Arc::clone(&policy.0);
         }

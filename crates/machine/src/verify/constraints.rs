@@ -68,11 +68,12 @@ impl Checker<'_> {
                 continue;
             }
             self.check_place(operand, transfer)?;
-            if operand.constraint == Constraint::Reg {
-                require!((destroyed & reg).is_empty(), "{}, which it destroys", self.has(operand));
-            }
             if operand.constraint == Constraint::Reg && !is_in_transit {
-                self.check_pin(operand)?;
+                require!((destroyed & reg).is_empty(), "{}, which it destroys", self.has(operand));
+                // A move reads its value where that has just been copied to.
+                if inst.op != Op::Move {
+                    self.check_pin(operand)?;
+                }
             }
         }
         for operand in operands.iter().filter(|operand| !operand.is_use()) {
@@ -96,7 +97,7 @@ impl Checker<'_> {
             }
             (constraint, Place::Reg(reg)) => {
                 let is_allowed = (self.allocatable | also_allowed).contains(reg);
-                require!(is_allowed || value.pin == Some(reg), "{}, which is reserved", has());
+                require!(is_allowed || self.may_hold(operand, reg), "{}, which is reserved", has());
                 // Copies carry values of either class to fixed and transfer registers.
                 let fits = reg.class() == (function.isa.class_of)(value.ty)
                     || (constraint == Constraint::Any && value.ty.bits() <= 64);
@@ -110,6 +111,14 @@ impl Checker<'_> {
             _ => return Err(format!("{}, but needs a register", has())),
         }
         Ok(())
+    }
+
+    /// An author may also use the registers that are not allocated, but for the frame's own.
+    fn may_hold(&self, operand: &Operand, reg: Reg) -> bool {
+        let (function, isa) = (self.function, self.function.isa);
+        let is_frames = (reg == isa.stack_pointer && Some(reg) != function.platform.dialect.zero)
+            || (reg == isa.frame_pointer && function.frame.kind != FrameKind::Bare);
+        !is_frames && (function.is_kept || function.values[operand.value.index()].pin == Some(reg))
     }
 
     fn check_pin(&self, operand: &Operand) -> Check {

@@ -160,11 +160,17 @@ impl Checker<'_> {
     fn step(&self, state: &mut State, block: Block, inst: &Inst) {
         let (function, isa) = (self.function, self.function.isa);
         let operands = function.operands(inst);
+        // In a kept function, the clobbers say which instructions go through those.
+        let transfer = if function.is_kept { RegSet::EMPTY } else { RegSet::of(&isa.transfer) };
         let mut lost = function.clobbers(inst);
         match inst.op {
             Op::Copy(_) | Op::Bind(_) | Op::Jump => {}
-            Op::Epilogue => lost |= function.frame.saved | RegSet::of(&isa.transfer),
-            _ => lost |= RegSet::of(&isa.transfer),
+            Op::Epilogue => lost |= function.frame.saved | transfer,
+            _ => lost |= transfer,
+        }
+        // A constant goes into a slot through a register that is parked meanwhile.
+        if function.is_repeatable(inst) && operands[0].place.reg().is_none() {
+            lost |= isa.transfer[0].set();
         }
         let is_call = inst.op.call().is_some() || matches!(inst.op, Op::TlsAddress(_));
         state.keep_registers(|value| {
@@ -177,7 +183,9 @@ impl Checker<'_> {
             if !is_same_again {
                 state.forget(def.value);
             }
-            if !stays {
+            let is_steady =
+                def.place.reg().is_some_and(|it| function.platform.dialect.steady.contains(it));
+            if !stays && !is_steady {
                 state.overwrite(def.place);
             }
             state.add(def.value, def.place);

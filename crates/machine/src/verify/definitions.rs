@@ -4,7 +4,7 @@
 //! Taking the latest predecessor first keeps that linear on a long chain of early exits.
 
 use super::flaw::{Flaw, Site, value_name};
-use crate::{Block, Flow, Function, Operand};
+use crate::{Block, Flow, Function, Inst, Operand, Value};
 
 const NONE: u32 = u32::MAX;
 
@@ -52,6 +52,35 @@ pub(super) fn operands(
     params.chain(data.insts.iter().enumerate().flat_map(move |(index, inst)| {
         function.operands(inst).iter().map(move |operand| (Site::at(block, index), operand))
     }))
+}
+
+/// Goes back from a use to its value's def, and gives an instruction on the way that `overwrites`.
+/// `seen` has, by block, the last value for which the whole block was walked.
+pub(crate) fn find_overwrite(
+    function: &Function,
+    flow: &Flow,
+    read: Site,
+    value: Value,
+    seen: &mut [Value],
+    overwrites: impl Fn(&Inst) -> bool,
+) -> Option<Site> {
+    let defines = |all: &[Operand]| all.iter().any(|it| it.value == value && !it.is_use());
+    let mut pending = vec![(read.block, read.index? as usize)];
+    while let Some((block, end)) = pending.pop() {
+        let data = function.block(block);
+        let ends_walk = |inst: &Inst| defines(function.operands(inst)) || overwrites(inst);
+        match data.insts[..end].iter().rposition(ends_walk) {
+            Some(index) if overwrites(&data.insts[index]) => return Some(Site::at(block, index)),
+            None if !defines(&data.params) => {}
+            _ => continue,
+        }
+        for &earlier in flow.predecessors(block) {
+            if std::mem::replace(&mut seen[earlier.index()], value) != value {
+                pending.push((earlier, function.block(earlier).insts.len()));
+            }
+        }
+    }
+    None
 }
 
 fn immediate_dominators(flow: &Flow) -> Vec<u32> {

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use bisel_emit::{OperandKind, Reg};
+use bisel_emit::Reg;
 
+use super::definitions::operands;
 use crate::{Block, Function, Inst, Place, Value};
 
 /// An instruction, or without an index a block and its parameters.
@@ -46,15 +47,20 @@ macro_rules! require {
 pub(super) use require;
 
 impl Site {
-    pub(super) fn of(block: Block) -> Site {
+    pub fn of(block: Block) -> Site {
         Site { block, index: None }
     }
 
-    pub(super) fn at(block: Block, index: usize) -> Site {
+    pub fn at(block: Block, index: usize) -> Site {
         Site { block, index: Some(index as u32) }
     }
 
-    pub(super) fn flaw(self, function: &Function, problem: impl fmt::Display) -> Flaw {
+    /// The site must be an instruction.
+    pub fn inst(self, function: &Function) -> &Inst {
+        &function.block(self.block).insts[self.index.expect("it is no block") as usize]
+    }
+
+    pub fn flaw(self, function: &Function, problem: impl fmt::Display) -> Flaw {
         let message = format!("{} {problem}", self.describe(function));
         Flaw { site: self, message, problem: problem.to_string(), related: Vec::new() }
     }
@@ -70,7 +76,16 @@ impl Site {
 }
 
 impl Flaw {
-    pub(super) fn with(mut self, function: &Function, site: Site, relation: &'static str) -> Flaw {
+    /// Adds the def of a value that is read too late, and where it is lost.
+    pub(crate) fn with_history(mut self, function: &Function, value: Value, loss: Site) -> Flaw {
+        let mut all = function.order.iter().flat_map(|&block| operands(function, block));
+        if let Some((def, _)) = all.find(|it| it.1.value == value && !it.1.is_use()) {
+            self = self.with(function, def, "it is defined by");
+        }
+        self.with(function, loss, "it is overwritten by")
+    }
+
+    pub fn with(mut self, function: &Function, site: Site, relation: &'static str) -> Flaw {
         self.message += &format!("; {relation} {}", site.describe(function));
         self.related.push((site, relation));
         self
@@ -100,16 +115,7 @@ pub(super) fn place_name(function: &Function, place: Place) -> String {
     }
 }
 
-/// Of a register's names, the one that sorts last is that of its whole width: `rax`, `x0`.
 pub(super) fn reg_name(function: &Function, reg: Reg) -> String {
-    let specs = function.platform.forms.iter().flat_map(|form| form.operands);
-    let tables = specs.filter_map(|spec| match spec.kind {
-        OperandKind::Reg(class, names) if class == reg.class() => Some(names),
-        _ => None,
-    });
-    let widest = tables.max_by_key(|names| names.first());
-    match widest.and_then(|names| names.get(usize::from(reg.number()))) {
-        Some(name) => (*name).into(),
-        None => format!("register {}", reg.0),
-    }
+    let name = function.platform.dialect.register_name(reg);
+    name.map_or_else(|| format!("register {}", reg.0), Into::into)
 }

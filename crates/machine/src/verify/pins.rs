@@ -7,11 +7,13 @@ use bisel_emit::Reg;
 
 use super::definitions::operands;
 use super::flaw::{Flaw, Site, reg_name, value_name};
-use crate::{Block, Constraint, Flow, Function, Operand, Role, Value};
+use crate::{Block, Constraint, Flow, Function, Op, Operand, Role, Value};
 
 pub(super) fn check(function: &Function, flow: &Flow) -> Result<(), Flaw> {
     let all = || flow.reverse_postorder.iter().flat_map(|&block| operands(function, block));
-    let pin = |operand: &Operand| function.values[operand.value.index()].pin;
+    let steady = function.platform.dialect.steady;
+    let pin =
+        |it: &Operand| function.values[it.value.index()].pin.filter(|&it| !steady.contains(it));
     let reads = all().filter(|it| it.1.is_use());
     let mut reads: Vec<_> =
         reads.filter_map(|(site, it)| Some((it.value, pin(it)?, site))).collect();
@@ -22,12 +24,8 @@ pub(super) fn check(function: &Function, flow: &Flow) -> Result<(), Flaw> {
             continue;
         };
         let (name, place) = (value_name(value), reg_name(function, reg));
-        let mut flaw =
-            site.flaw(function, format!("reads {name} from {place}, which may not hold it"));
-        if let Some((def, _)) = all().find(|it| it.1.value == value && !it.1.is_use()) {
-            flaw = flaw.with(function, def, "it is defined by");
-        }
-        return Err(flaw.with(function, loss, "it is overwritten by"));
+        let flaw = site.flaw(function, format!("reads {name} from {place}, which may not hold it"));
+        return Err(flaw.with_history(function, value, loss));
     }
     Ok(())
 }
@@ -47,11 +45,26 @@ impl Walk<'_> {
             && (is_pinned || operand.constraint == Constraint::Fixed(self.reg))
     }
 
+    /// Whether the instruction that reads the value in its register needs that for another as well.
+    /// The copies before an instruction all happen at once, so they cannot get in each other's way.
+    fn is_lost_at(&self, read: Site) -> bool {
+        let inst = read.inst(self.function);
+        let own = self.function.operands(inst);
+        let is_tied = |at: usize| own.get(at + 1).is_some_and(|next| next.role == Role::Tied);
+        let uses = || (0..own.len()).filter(|&at| own[at].value == self.value);
+        let stays = |at: usize| {
+            [Constraint::Reg, Constraint::Fixed(self.reg)].contains(&own[at].constraint)
+        };
+        let is_in_place = uses().any(stays) && !uses().any(is_tied) && inst.op != Op::Jump;
+        let is_handed_over = inst.op.call().is_some() || inst.op == Op::Return;
+        let is_destroyed = !is_handed_over && self.function.destroyed(inst).contains(self.reg);
+        is_in_place && (is_destroyed || own.iter().any(|it| it.role != Role::Def && self.takes(it)))
+    }
+
     /// `seen` has, by block, the last value for which the whole block was walked.
     fn find_loss(&self, read: Site, flow: &Flow, seen: &mut [Value]) -> Option<Site> {
         let (function, index) = (self.function, read.index? as usize);
-        let own = function.operands(&function.block(read.block).insts[index]);
-        if own.iter().any(|it| matches!(it.role, Role::Use | Role::Early) && self.takes(it)) {
+        if self.is_lost_at(read) {
             return Some(read);
         }
         let mut pending = vec![(read.block, index)];

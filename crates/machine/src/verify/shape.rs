@@ -1,7 +1,7 @@
 //! Checks that an instruction's operands and immediates fit its form or operation, and that
 //! whatever it names by an index exists.
 
-use bisel_emit::{Class, Form, OperandKind, OperandRole, OperandSpec, Reg};
+use bisel_emit::{Class, Effects, Form, OperandKind, OperandRole, OperandSpec, Reg};
 
 use super::flaw::{Check, reg_name, require, value_name};
 use crate::{
@@ -76,8 +76,9 @@ fn check_operation(function: &Function, op: Op, operands: &[Operand], rest: &[Im
     let all = |role| operands.iter().all(|it| it.role == role);
     let fits = match op {
         Copy(_) => are(&[Def, Use]),
+        Move => operands.chunks(2).all(|pair| matches!(pair, [_, def] if def.role == Tied)),
         Constant(_) | Address | Load(_) | TlsAddress(_) | StackSave => are(&[Def]),
-        FrameAddress(_) | ReturnAddress(_) => are(&[Def]),
+        FrameAddress(_) | ReturnAddress(_) | Undefined => are(&[Def]),
         Store(_) | StackRestore | VaStart | IndirectJump => are(&[Use]),
         Extend(..) | Alloca(_) | Table(_) => are(&[Use, Tied]),
         CopyArgument(_) => are(&[Use]) || are(&[Use, Tied, Early, Early]),
@@ -103,6 +104,7 @@ fn check_operation(function: &Function, op: Op, operands: &[Operand], rest: &[Im
 
     let is_free = |it: &Operand| it.constraint == Constraint::Any;
     let is_loose = matches!(op, Copy(_) | Jump)
+        || (op == Undefined && function.stage >= Stage::Allocated)
         || (matches!(op, Constant(_) | Address | Load(_)) && function.stage >= Stage::Allocated)
         || !operands.iter().any(is_free);
     require!(is_loose, "needs its operands in registers");
@@ -142,6 +144,7 @@ struct FormWalk<'a> {
 impl FormWalk<'_> {
     fn check(mut self, form: &Form) -> Check {
         require!(self.function.features.has(form.features), "needs a feature that is off");
+        require!(!form.effects.has(Effects::HIDDEN), "does more than its operands show");
         form.operands.iter().try_for_each(|spec| self.take(spec))?;
         require!(self.immediates.is_empty(), "has too many immediates");
         match (self.spill, self.operands) {
@@ -163,9 +166,11 @@ impl FormWalk<'_> {
         };
         match spec.role {
             OperandRole::In => self.take_register(Role::Use, Some(class), fixed),
-            OperandRole::Out => self.take_register(Role::Def, Some(class), fixed),
+            OperandRole::Out if !self.operands.first().is_some_and(Operand::is_use) => {
+                self.take_register(Role::Def, Some(class), fixed)
+            }
             OperandRole::Early => self.take_register(Role::Early, Some(class), fixed),
-            OperandRole::InOut => {
+            OperandRole::InOut | OperandRole::Out => {
                 self.take_register(Role::Use, Some(class), fixed)?;
                 self.take_register(Role::Tied, Some(class), None)
             }

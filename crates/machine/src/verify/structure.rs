@@ -1,6 +1,4 @@
-//! Checks blocks: their order, their edges, what ends and starts them, and the flags within them.
-
-use bisel_emit::Effects;
+//! Checks blocks: their order, their edges, and what ends and starts them.
 
 use super::flaw::{Check, Flaw, Site, check_block, require};
 use super::shape;
@@ -13,7 +11,8 @@ struct Seen {
     last_predecessor: Block,
 }
 
-pub(super) fn check(function: &Function) -> Result<(), Flaw> {
+/// Once this holds, every index in the function names something, and each instruction has its shape.
+pub fn check(function: &Function) -> Result<(), Flaw> {
     let unseen = Seen { is_listed: false, predecessors: 0, last_predecessor: Block::NONE };
     let mut seen = vec![unseen; function.block_count()];
     let at = |block| move |problem: String| Site::of(block).flaw(function, problem);
@@ -28,7 +27,7 @@ pub(super) fn check(function: &Function) -> Result<(), Flaw> {
     }
     for &block in &function.order {
         check_params(function, block).map_err(at(block))?;
-        let mut walk = Walk { function, seen: &seen, block, has_code: false, has_flags: false };
+        let mut walk = Walk { function, seen: &seen, block, has_code: false };
         check_block(function, block, |index, inst| walk.step(index, inst))?;
     }
     Ok(())
@@ -71,7 +70,6 @@ struct Walk<'a> {
     block: Block,
     /// Whether anything that could change a register has been met.
     has_code: bool,
-    has_flags: bool,
 }
 
 impl Walk<'_> {
@@ -94,16 +92,6 @@ impl Walk<'_> {
             );
         }
         self.has_code |= !is_transparent(inst);
-
-        let effects = function.effects(inst);
-        let is_form = matches!(inst.op, Op::Form(_));
-        require!(
-            self.has_flags || !effects.has(Effects::USES_FLAGS),
-            "uses flags that nothing in its block has set, or that have been destroyed since"
-        );
-        if effects.has(Effects::SETS_FLAGS) {
-            self.has_flags = is_form;
-        }
         Ok(())
     }
 

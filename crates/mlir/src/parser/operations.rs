@@ -121,12 +121,15 @@ impl<'a> Parser<'a, '_> {
         Ok(Value { name, ty: self.ty()?, location: self.trailing_location()?, span })
     }
 
-    /// `^label`, or `^label(%a, %b : type, type)`
+    /// `^label`, or `^label(%a, %b : type, type)`, in which the types may be left out.
     pub fn successor(&mut self) -> Result<Successor<'a>> {
         let (span, label) = (self.span, self.take(Token::Label, "a block")?[1..].into());
         let mut arguments = Vec::new();
         if self.eat("(") && !self.eat(")") {
             arguments = self.commas(Parser::operand)?;
+            if self.eat(")") {
+                return Ok(Successor { label, arguments, span });
+            }
             self.expect(":")?;
             let (start, types) = (self.span, self.list(")", Parser::ty)?);
             self.give_types(&mut arguments, types, "arguments", start)?;

@@ -15,6 +15,26 @@ fn register(operand: &Operand) -> Reg {
 }
 
 impl Emission<'_> {
+    /// An author's flags may be needed in any later block.
+    pub(super) fn kept_instruction(&mut self, inst: &Inst) -> Result<(), Refusal> {
+        /// The size of one instruction, on the targets that go through a temporary for far addresses.
+        const ONE: u32 = 4;
+        let (function, start) = (self.function, self.code.offset());
+        let at = Some(inst.origin).filter(|&it| it != bisel_ir::Value::NONE);
+        self.instruction(inst, true).map_err(|refusal| Refusal { at, ..refusal })?;
+        let has_address =
+            function.immediates(inst).iter().any(|it| matches!(it, Immediate::Memory(_)))
+                || function.operands(inst).iter().any(|it| it.place.reg().is_none());
+        match self.borrowed.first().filter(|_| has_address && self.code.offset() - start > ONE) {
+            Some(reg) => {
+                let name = function.platform.dialect.register_name(reg).unwrap_or_default();
+                let message = format!("an address is out of reach without {name}, which is pinned");
+                Err(Refusal { at, message })
+            }
+            None => Ok(()),
+        }
+    }
+
     pub(super) fn instruction(&mut self, inst: &Inst, needs_flags: bool) -> Result<(), Refusal> {
         let (function, isa, shape) = (self.function, self.function.isa, self.shape);
         let operands = function.operands(inst);
@@ -33,7 +53,7 @@ impl Emission<'_> {
                 let spare = (operands.len() > 1).then(|| [reg(2), reg(3)]);
                 (isa.copy_to_stack)(self.code, self.in_frame(inst).offset, reg(0), size, spare);
             }
-            Op::Receive | Op::Bind(_) | Op::Unreachable => {}
+            Op::Receive | Op::Bind(_) | Op::Unreachable | Op::Move | Op::Undefined => {}
             Op::Call(index) | Op::Invoke(index) | Op::TailCall(index) => self.call(inst, index),
             Op::Asm(index) => return self.asm(index, operands),
             Op::TlsAddress(symbol) => {
@@ -162,12 +182,12 @@ impl Emission<'_> {
     fn explicit_operands(&mut self, form: &Form, inst: &Inst) -> Operands {
         let (mut registers, mut immediates) =
             (self.function.operands(inst).iter(), self.function.immediates(inst).iter());
-        let mut next = || register(registers.next().expect("the operands fit the form"));
         let mut operands = Operands::new();
         for spec in form.operands {
-            if spec.role == OperandRole::InOut {
-                next();
+            if spec.role != OperandRole::In && registers.as_slice()[0].is_use() {
+                registers.next();
             }
+            let mut next = || register(registers.next().expect("the operands fit the form"));
             operands.push(match spec.kind {
                 OperandKind::Reg(..) => Encoded::Reg(next()),
                 OperandKind::Fixed(_) => {
@@ -189,18 +209,19 @@ impl Emission<'_> {
         let mut operands = self.explicit_operands(form, inst);
         if !self.function.is_conditional(inst) {
             // What was written by hand may break a form's conditions.
-            let unfit = || Refusal::new(format!("`{}` cannot encode {operands:?}", form.name));
+            let unfit = || Refusal::new(format!("`{}` cannot take these registers", form.name));
             return (form.encode)(self.code, &operands).then_some(()).ok_or_else(unfit);
         }
         let successors = &self.function.block(self.block).successors;
         let [first, second] = [0, 1].map(|index| self.successor(index));
         // If neither follows, the branch itself takes the likelier way.
-        let is_negated = first.0 == self.next.0
+        let is_better = first.0 == self.next.0
             || (second.0 != self.next.0 && successors[1].probability > successors[0].probability);
+        let is_negated = is_better && (inst.is_selected || !self.function.is_kept);
         if is_negated {
             form = self.branches.negate(form, &mut operands);
         }
-        if first != second {
+        if first != second || self.function.is_kept {
             self.branches.branch(
                 self.code,
                 form,

@@ -2,9 +2,11 @@
 //!
 //! A value that lives across a call wants a saved register from its def on, and so the prologue
 //! before that. So the part that needs the frame anyway gets those values as parameters of its own,
-//! which the allocator leaves apart because only one jump passes them.
+//! which the allocator leaves apart because only one jump passes them. And the ways around that
+//! part get returns of their own, so that their results share no saved register with its.
 
 use bisel_machine::{Block, Edge, Flow, Function, Op, Operand, Value};
+use rustc_hash::FxHashSet;
 
 use super::region::Region;
 
@@ -27,6 +29,7 @@ pub fn run(function: &mut Function, flow: &mut Flow) {
     }
     let (inside, outside): (Vec<Block>, Vec<Block>) =
         function.order.iter().partition(|&&it| region.contains(it));
+    separate_returns(function, &inside, &outside);
     let mut is_outer = vec![false; function.values.len()];
     for &block in &outside {
         let data = function.block(block);
@@ -50,6 +53,34 @@ pub fn run(function: &mut Function, flow: &mut Flow) {
     }
     if (1..=MAX_VALUES).contains(&passed.len()) {
         pass_as_parameters(function, region.start, &inside, &passed);
+    }
+}
+
+fn separate_returns(function: &mut Function, inside: &[Block], outside: &[Block]) {
+    let only_returns = |block: &Block| {
+        let insts = &function.block(*block).insts;
+        insts.iter().all(|inst| matches!(inst.op, Op::Return | Op::Bind(_)))
+    };
+    let exits = inside.iter().flat_map(|&block| function.successors(block));
+    let exits: FxHashSet<_> = exits.filter(only_returns).collect();
+    for &block in outside {
+        let jump = *function.terminator(block);
+        let Some(exit) =
+            function.successors(block).find(|it| jump.op == Op::Jump && exits.contains(it))
+        else {
+            continue;
+        };
+        let own = function.duplicate(&{ *function.terminator(exit) });
+        for index in 0..function.operands(&own).len() {
+            let value = function.operands(&own)[index].value;
+            if let Some(at) = function.block(exit).params.iter().position(|it| it.value == value) {
+                function.operands_mut(&own)[index].value = function.operands(&jump)[at].value;
+            }
+        }
+        let data = function.block_mut(block);
+        data.insts.pop();
+        data.insts.push(own);
+        data.successors.clear();
     }
 }
 

@@ -5,6 +5,7 @@
 //! ```text
 //! incoming arguments
 //! the return address if a call pushes it, or the record of a linked frame
+//! what an author has reserved
 //! saved registers
 //! the guard, exposed variables, large variables, small ones, spills
 //! outgoing arguments                                   <- stack pointer
@@ -27,6 +28,8 @@ pub struct Shape {
     incoming: i32,
     /// Unless it is full: how much is on the stack before the registers are saved, and after that.
     pushed: u32,
+    /// The part of the first that an author has reserved.
+    reserved: u32,
     pub size: u32,
     saved: SmallVec<[Reg; 16]>,
     pub shared: Frame,
@@ -74,6 +77,7 @@ impl Shape {
             offsets: vec![None; function.slots.len()],
             incoming: 0,
             pushed: 0,
+            reserved: 0,
             size: 0,
             saved: SmallVec::new(),
             shared: Frame::default(),
@@ -129,6 +133,9 @@ impl Shape {
             FrameKind::Linked => isa.record_above + isa.record_below,
             _ => 8 * u32::from(isa.link.is_none()),
         };
+        let unit = if isa.link.is_some() { 16 } else { 8 };
+        self.reserved = function.frame.reserved.saturating_sub(self.pushed).next_multiple_of(unit);
+        self.pushed += self.reserved;
         // Where calls use a register, the stack pointer is aligned at all times.
         let mut is_aligned =
             isa.link.is_some() || function.insts().any(|inst| super::calls(function, inst));
@@ -184,6 +191,9 @@ impl Shape {
             return;
         } else if self.kind == FrameKind::Linked {
             (isa.enter)(code, &self.shared);
+        } else if self.reserved > 0 {
+            (isa.add_offset)(code, isa.stack_pointer, isa.stack_pointer, -i64::from(self.reserved));
+            self.note_depth(code, 0);
         }
         (isa.open_frame)(code, &self.saved, self.size, &mut |code, depth| {
             self.note_depth(code, depth)
@@ -208,6 +218,9 @@ impl Shape {
         });
         if self.kind == FrameKind::Linked {
             (isa.leave)(code, &self.shared);
+        } else if self.reserved > 0 {
+            (isa.add_offset)(code, isa.stack_pointer, isa.stack_pointer, self.reserved.into());
+            code.cfi(Cfi::Frame(isa.stack_pointer, self.pushed - self.reserved));
         }
     }
 }

@@ -8,16 +8,19 @@ use std::ops::Range;
 
 use bisel_emit::{Code, Features};
 use bisel_ir::{self as ir, Op, Type, Value};
-use bisel_machine::Stage;
+use bisel_machine::{Flaw, Site, Stage};
 use bisel_simplify::{AFTER_LEGALIZING, BEFORE_LEGALIZING};
 use bisel_target::{Linking, Refusal};
 
-use super::{MACHINE_PASSES, Optimizer, STAGES};
+use super::{IMPROVING, MACHINE_PASSES, Optimizer, STAGES};
 use crate::Stop;
 
 const LEGALIZE: usize = BEFORE_LEGALIZING.len();
 const SELECT: usize = LEGALIZE + 1 + AFTER_LEGALIZING.len();
 const END: usize = SELECT + MACHINE_PASSES.len();
+
+/// The passes without which nothing can be selected.
+pub const NEEDED_TO_SELECT: [&str; 3] = ["legalize", "lower-switch", "select"];
 
 /// What a function is between two passes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,7 +93,10 @@ impl Optimizer {
             if first == LEGALIZE {
                 self.legalizer.run_in_place(&mut self.function.generic, self.function.features)?;
             } else if first >= SELECT {
-                (MACHINE_PASSES[first - SELECT].1)(self, linking)?;
+                let (name, run) = MACHINE_PASSES[first - SELECT];
+                if first == SELECT || !(self.function.is_kept && IMPROVING.contains(&name)) {
+                    run(self, linking)?;
+                }
             } else {
                 let is_legalized = first > LEGALIZE;
                 let (list, end) = if is_legalized {
@@ -106,7 +112,10 @@ impl Optimizer {
                 });
                 self.simplify(stretch, is_legalized, linking);
             }
-            if self.settings.verify || (cfg!(debug_assertions) && next == END) {
+            if first > SELECT && self.function.is_kept {
+                // An author's pins may leave no room for what a pass adds.
+                self.check(next)?;
+            } else if self.settings.verify || (cfg!(debug_assertions) && next == END) {
                 let name = pass_names().nth(next - 1).unwrap_or_default();
                 self.check(next).map_err(|flaw| {
                     Refusal::new(format!("internal error after `{name}`: {flaw}"))
@@ -136,15 +145,35 @@ impl Optimizer {
         Ok(self.selector.cover.take_explanation(&self.function.generic, linking.module))
     }
 
+    /// Selects a function that is only part of an author's, and so must not be rearranged.
+    pub fn select_as_written(&mut self, features: Features, linking: &Linking) -> Result<(), Stop> {
+        self.start(features, Level::Generic, linking)?;
+        let needed = pass_names().enumerate().filter(|it| NEEDED_TO_SELECT.contains(&it.1));
+        { needed }.try_for_each(|(pass, _)| self.run(pass..pass + 1, linking, &mut |_| ()))
+    }
+
+    fn blame(&self, flaw: Flaw) -> Refusal {
+        let function = &self.function;
+        if !function.is_kept {
+            return Refusal::new(flaw.message);
+        }
+        let origin = |site: Site| Some(site.index.and(Some(site))?.inst(function).origin);
+        let is_added = |it: &(Site, _)| origin(it.0) == Some(Value::NONE);
+        let cause = match flaw.related.last().filter(|it| is_added(it)) {
+            Some(_) => ": Bisel needs that register to move other values, so leave it free here",
+            None => "",
+        };
+        let at = origin(flaw.site).filter(|&it| it != Value::NONE);
+        Refusal { at, message: format!("this instruction {}{cause}", flaw.problem) }
+    }
+
     /// Whether the function is valid, and what the pass with this number takes.
     pub fn check(&self, pass: usize) -> Result<(), Refusal> {
         let (generic, level) = (&self.function.generic, level_before(pass));
         if level > Level::Legal {
             let own = Level::Machine(self.function.stage);
             return match own == level {
-                true => {
-                    bisel_machine::verify(&self.function).map_err(|it| Refusal::new(it.message))
-                }
+                true => bisel_machine::verify(&self.function).map_err(|it| self.blame(it)),
                 false => Err(Refusal::new(format!("it is {own}, and not {level}"))),
             };
         }

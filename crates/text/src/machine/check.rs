@@ -1,22 +1,28 @@
 //! Checks what selection ensures by how it builds, and the verifier therefore leaves out: that
 //! instructions agree with the signatures, plans and symbols that they name.
 
-use bisel_emit::Class;
-use bisel_ir::{AbiParam, AsmInput, Module, Symbol, Type};
+use bisel_emit::{Class, Reg};
+use bisel_ir::{AbiParam, AsmInput, Module, Signature, Symbol, Type};
 use bisel_machine::{Block, Constraint, FrameKind, Function, Inst, Op, Operand, Role, Site, Stage};
+use bisel_target::Backend;
 
+use super::encodable;
 use crate::field::{Read, require};
 use crate::generic::is_closed;
 
 /// The function has been verified.
-pub fn check(function: &Function, module: &Module) -> Result<(), (Site, String)> {
-    let checker = Checker { function, module };
+pub fn check(
+    function: &Function,
+    module: &Module,
+    backend: &Backend,
+) -> Result<(), (Site, String)> {
+    let checker = Checker { function, module, backend };
     for &block in &function.order {
         let (data, at) =
             (function.block(block), |index| move |fault| (Site { block, index }, fault));
         checker.block(block).map_err(at(None))?;
         for (index, inst) in (0..).zip(&data.insts) {
-            checker.operands(function.operands(inst)).map_err(at(Some(index)))?;
+            checker.operands(inst.op, function.operands(inst)).map_err(at(Some(index)))?;
             checker.instruction(block, inst).map_err(at(Some(index)))?;
         }
     }
@@ -26,6 +32,7 @@ pub fn check(function: &Function, module: &Module) -> Result<(), (Site, String)>
 struct Checker<'a> {
     function: &'a Function,
     module: &'a Module,
+    backend: &'a Backend,
 }
 
 impl Checker<'_> {
@@ -33,17 +40,16 @@ impl Checker<'_> {
         let (function, data) = (self.function, self.function.block(block));
         let must_receive = block == Function::ENTRY && function.stage == Stage::Selected;
         require!(!must_receive || data.insts[0].op == Op::Receive, "must receive the arguments");
-        self.operands(&data.params)
+        self.operands(Op::Jump, &data.params)
     }
 
-    fn operands(&self, operands: &[Operand]) -> Read<()> {
+    fn operands(&self, op: Op, operands: &[Operand]) -> Read<()> {
         let (function, mut fixed) = (self.function, Vec::new());
         let name = |reg| function.platform.dialect.register_name(reg).unwrap_or_default();
         for operand in operands {
             if let Some(reg) = function.values[operand.value.index()].pin {
-                // Whether the frame needs its pointer is only decided when calls are lowered.
-                let is_free =
-                    function.isa.allocatable().contains(reg) && reg != function.isa.frame_pointer;
+                let is_written = !operand.is_use() && op != Op::Undefined;
+                let is_free = self.may_pin(reg, is_written);
                 require!(is_free, "pins %{} to {}, which is reserved", operand.value.0, name(reg));
             }
             if let Constraint::Fixed(reg) = operand.constraint {
@@ -57,6 +63,26 @@ impl Checker<'_> {
                 fixed.extend(rival.is_none().then_some((key, operand.value)));
             }
         }
+        Ok(())
+    }
+
+    fn may_pin(&self, reg: Reg, is_written: bool) -> bool {
+        let (isa, dialect) = (self.function.isa, &self.function.platform.dialect);
+        if !self.function.is_kept {
+            // Whether the frame needs its pointer is only decided when calls are lowered.
+            return isa.allocatable().contains(reg) && reg != isa.frame_pointer;
+        }
+        Some(reg) == dialect.zero
+            || (reg != isa.stack_pointer && !(is_written && dialect.steady.contains(reg)))
+    }
+
+    fn fit_in_registers(&self, signature: Signature) -> Read<()> {
+        let fits = [Class::INT, Class(1)].into_iter().all(|class| {
+            let own = signature.results.iter().filter(|it| (self.function.isa.class_of)(it.ty) == class);
+            let own: Vec<_> = own.copied().collect();
+            own.len() < 2 || (self.backend.returns_in_registers)(&own, signature.info.conv)
+        });
+        require!(fits, "has more results than there are registers for them");
         Ok(())
     }
 
@@ -87,7 +113,13 @@ impl Checker<'_> {
         let (function, operands) = (self.function, self.function.operands(inst));
         let signature = function.generic.signature();
         match inst.op {
-            Op::Receive if block == Function::ENTRY => self.matches(operands, signature.params)?,
+            Op::Receive if block == Function::ENTRY => {
+                self.fit_in_registers(signature)?;
+                self.matches(operands, signature.params)?
+            }
+            Op::Form(index) => {
+                encodable::check(function, &function.platform.forms[usize::from(index)], inst)?
+            }
             Op::Return => self.matches(operands, signature.results)?,
             Op::Call(_) | Op::Invoke(_) | Op::TailCall(_) => self.call(block, inst)?,
             Op::Asm(index) => self.asm(index, operands)?,
@@ -117,7 +149,7 @@ impl Checker<'_> {
         require!(operands.windows(2).all(is_sound), "ties values of different classes");
         let takes_any = inst.op.call().is_some()
             || matches!(inst.op, Form(_) | Copy(_) | Constant(_) | Load(_) | Store(_) | VaArg(_))
-            || matches!(inst.op, Receive | Return | Asm(_) | Jump);
+            || matches!(inst.op, Receive | Return | Asm(_) | Jump | Move | Undefined);
         require!(
             takes_any || operands.iter().all(|it| class_of(it) == Class::INT),
             "works on integers"
@@ -142,6 +174,7 @@ impl Checker<'_> {
         }
         let is_lowered = !matches!(inst.op, Op::TailCall(_)) || function.stage > Stage::Selected;
         require!(is_lowered, "comes before calls are lowered");
+        self.fit_in_registers(call.signature())?;
         self.matches(args, &call.params).and_then(|()| self.matches(results, &call.results))
     }
 

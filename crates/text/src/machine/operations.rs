@@ -40,6 +40,8 @@ pub fn write(op: Op, function: &Function, types: [&[Type]; 2], out: &mut Builder
     match op {
         Op::Form(_) => unreachable!("a form has a name of its own"),
         Op::Copy(_) => "copy",
+        Op::Move => "move",
+        Op::Undefined => "undefined",
         Op::Constant(_) => "constant",
         Op::Address => "address",
         Op::Load(_) => "load",
@@ -101,6 +103,8 @@ pub fn read(
     };
     Ok(match name {
         "copy" => Op::Copy(fields.immediate()?),
+        "move" => Op::Move,
+        "undefined" => Op::Undefined,
         "address" => Op::Address,
         "load" => Op::Load(fields.immediate()?),
         "store" => Op::Store(fields.immediate()?),

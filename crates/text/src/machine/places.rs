@@ -1,39 +1,50 @@
-//! Puts the verifier's findings in the terms of the text: its places, and its names.
+//! Puts what is said about a machine function in the terms of its text: its places, and its names.
 
-use bisel_machine::{Block, Flaw, Site, Value};
+use bisel_machine::{Block, Flaw, Function, Site, Value};
 use bisel_mlir::Span;
 use rustc_hash::FxHashMap;
 
 use crate::Error;
 
-struct BlockPlaces {
-    label: String,
-    own: Span,
-    insts: Vec<Span>,
+#[derive(Default)]
+pub struct Places {
+    pub(super) whole: Span,
+    pub(super) blocks: FxHashMap<Block, (String, Span)>,
+    /// By the instructions' origins.
+    pub(super) insts: Vec<Span>,
+    pub(super) names: FxHashMap<Value, String>,
 }
 
-#[derive(Default)]
-pub struct Places(FxHashMap<Block, BlockPlaces>);
-
 impl Places {
-    pub fn add_block(&mut self, block: Block, label: &str, own: Span, insts: Vec<Span>) {
-        self.0.insert(block, BlockPlaces { label: label.into(), own, insts });
+    /// For a generic function, given the place of each instruction.
+    pub(crate) fn of_instructions(insts: Vec<Span>) -> Places {
+        Places { insts, ..Places::default() }
     }
 
-    fn span(&self, site: Site) -> Option<Span> {
-        let block = self.0.get(&site.block)?;
-        Some(*site.index.and_then(|index| block.insts.get(index as usize)).unwrap_or(&block.own))
+    pub fn instruction(&self, origin: bisel_ir::Value) -> Option<Span> {
+        self.insts.get(origin.0 as usize).copied()
     }
 
-    pub fn explain(&self, flaw: Flaw, names: FxHashMap<Value, &str>, whole: Span) -> Error {
+    pub(super) fn span(&self, function: &Function, site: Site) -> Option<Span> {
+        let own = site.index.and_then(|_| self.instruction(site.inst(function).origin));
+        own.or_else(|| self.blocks.get(&site.block).map(|it| it.1))
+    }
+
+    /// The message, with the text's names for blocks and values.
+    pub fn translate(&self, message: &str) -> String {
+        let message = rename(message, "^", "bb", |it| Some(&self.blocks.get(&Block(it))?.0));
+        rename(&message, "%", "", |it| self.names.get(&Value(it)).map(String::as_str))
+    }
+
+    pub(super) fn explain(&self, function: &Function, flaw: Flaw) -> Error {
         let subject = if flaw.site.index.is_some() { "instruction" } else { "block" };
-        let problem = rename(&flaw.problem, "^", "bb", |it| Some(&self.0.get(&Block(it))?.label));
-        let problem = rename(&problem, "%", "", |it| names.get(&Value(it)).copied());
-        let related =
-            flaw.related.iter().filter_map(|&(site, what)| Some((self.span(site)?, what)));
+        let related = flaw
+            .related
+            .iter()
+            .filter_map(|&(site, what)| Some((self.span(function, site)?, what)));
         Error {
-            message: format!("this {subject} {problem}"),
-            span: self.span(flaw.site).unwrap_or(whole),
+            message: format!("this {subject} {}", self.translate(&flaw.problem)),
+            span: self.span(function, flaw.site).unwrap_or(self.whole),
             related: related.collect(),
         }
     }

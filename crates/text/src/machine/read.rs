@@ -1,30 +1,30 @@
 //! Turns operations into a machine function, which is then verified.
 //!
-//! A function that names no stage is taken to be written by hand: it is `Selected`, a register in a
+//! A function that names no stage is taken to be written by hand: it is `Selected` and kept, a register in a
 //! type pins its value, a branch's edges get the blocks that they need, and frequencies are estimated.
 
-use bisel_emit::{Reg, RegSet};
-use bisel_ir::{self as ir, Type};
+mod finish;
+mod tables;
+
+use bisel_ir as ir;
+use bisel_machine::authored::require_features;
 use bisel_machine::{
-    Block, Bound, Constraint, Edge, Flaw, Flow, Frame, Function, Inst, Op, Operand, Place, Role,
-    SlotData, SlotKind, Stage, Value, estimate_frequencies, verify,
+    Block, Bound, Constraint, Edge, Function, Inst, Op, Operand, Place, Role, Stage, Value,
 };
 use bisel_mlir::{self as mlir, Operation, Result, Span, Successor};
-use bisel_target::Description;
+use bisel_target::Backend;
 
-use super::check::check;
 use super::immediates::Item;
 use super::places::Places;
 use super::shape::{Fit, Forms, Shown, usual_constraint, usual_roles};
 use super::values::{Values, header};
-use super::{Home, operations, read_features};
+use super::{Home, declared_width, effect, flags, operations};
 use crate::constants::generic_op;
 use crate::debug::{self, Tie};
-use crate::field::{Align, At, Fields, Hex, Read, require};
-use crate::function::{Abi, Source, Tables, number_in};
+use crate::field::{Align, Fields, Read, require};
+use crate::function::{Source, number_in};
 use crate::syntax::{FUNC, MACHINE};
-
-const MAX_SLOT_BYTES: u64 = 1 << 40;
+pub use tables::read_features;
 
 struct Reader<'a, 'f> {
     source: &'a Source<'a>,
@@ -35,28 +35,34 @@ struct Reader<'a, 'f> {
     is_by_hand: bool,
     /// By block: how many edges lead there.
     arrivals: Vec<u32>,
+    /// The blocks of the edges that branches take, which come last.
+    detours: Vec<Block>,
+    /// In the effect form, by value: the one that declares its register.
+    variables: Option<Vec<Value>>,
+    /// By value: whether it only stands for a register that nothing has written yet.
+    is_unwritten: Vec<bool>,
+    flags: flags::Named,
 }
 
 /// The function comes with the features that it is to have unless it names its own.
 pub fn read(
     source: &mut Source,
-    description: &Description,
+    backend: &Backend,
     forms: &Forms,
     function: &mut Function,
-) -> std::result::Result<(), crate::Error> {
+) -> std::result::Result<Places, crate::Error> {
     let (span, stage) = (source.operation.span, source.peek("stage")?);
     function.clear();
     function.stage = stage.unwrap_or(Stage::Selected);
-    if let Some(list) = source.peek::<String>("features")? {
-        function.features = read_features(&list, description).at(span)?;
-    }
+    function.is_kept = stage.is_none() || source.peek("kept")?.unwrap_or(false);
+    read_features(source, function)?;
     let counts = [source.peek::<u32>("value_count")?, source.peek("block_count")?];
     let [value_count, block_count] = counts.map(|it| it.unwrap_or(0).min(source.number_limit()));
     source.scope.block_count = source.numbers.iter().map(|it| it + 1).fold(block_count, u32::max);
     (0..source.scope.block_count).for_each(|_| _ = function.new_block());
 
     let source = &*source;
-    let ties = read_tables(source, function)?;
+    let ties = tables::read(source, function)?;
     let values = Values::find(source, function, value_count)?;
     let (is_by_hand, mut arrivals) = (stage.is_none(), vec![0; function.block_count()]);
     for successor in
@@ -64,73 +70,27 @@ pub fn read(
     {
         arrivals[source.target(successor)?.index()] += 1;
     }
-    let mut reader =
-        Reader { source, forms, function, values, places: Places::default(), is_by_hand, arrivals };
+    let (count, places) = (function.values.len(), Places { whole: span, ..Places::default() });
+    let variables = source.operation.attributes.get(effect::MARK).map(|_| values.variables(count));
+    let (detours, flags, is_unwritten) = (Vec::new(), flags::Named::default(), vec![false; count]);
+    let mut reader = Reader {
+        source,
+        forms,
+        function,
+        values,
+        places,
+        is_by_hand,
+        arrivals,
+        detours,
+        variables,
+        is_unwritten,
+        flags,
+    };
     reader.bind(ties);
     for (block, &number) in source.blocks.iter().zip(&source.numbers) {
         reader.block(block, Block(number))?;
     }
-    let Reader { places, values, .. } = reader;
-    let unfit =
-        |(site, problem)| Flaw { site, message: String::new(), problem, related: Vec::new() };
-    let checked = verify(function).and_then(|()| check(function, source.module).map_err(unfit));
-    checked.map_err(|flaw| places.explain(flaw, values.names().collect(), span))?;
-    if is_by_hand {
-        let mut flow = Flow::default();
-        flow.compute(function);
-        estimate_frequencies(function, &flow);
-        function.order = flow.reverse_postorder;
-    }
-    Ok(())
-}
-
-/// Starts the generic function too. Gives the bindings.
-fn read_tables(source: &Source, function: &mut Function) -> Result<Vec<Tie>> {
-    let (operation, entry, dialect) = (source.operation, &source.blocks[0], source.scope.dialect);
-    let usual = |ty| Home::read(ty, dialect).map(|home| home.usual_type(function));
-    let results: Vec<_> =
-        source.result_types()?.iter().map(usual).collect::<Read<_>>().at(operation.span)?;
-    let params = entry.arguments.iter().map(|it| usual(&it.ty).at(it.span));
-    let mut params = params.collect::<Result<Vec<_>>>()?;
-    if let Some(header) = header(entry).filter(|_| !params.is_empty()) {
-        let mut fields = Fields::new(&header.attributes, &source.scope);
-        let held = fields
-            .get::<Vec<Type>>("holds")
-            .or_else(|_| fields.get("holds").map(|only| vec![only]));
-        params.iter_mut().zip(held.at(header.span)?).for_each(|(param, ty)| *param = ty);
-    }
-    let (abi, tables, ties) = Fields::of(operation, &source.scope, |fields| {
-        fields.allow(&["stage", "features", "value_count", "block_count"]);
-        for block in fields.get::<Vec<ir::Block>>("unreachable_addresses")? {
-            function.block_mut(Block(block.0)).address_taken = true;
-        }
-        let saved = RegSet::of(&fields.get::<Vec<Reg>>("saved")?);
-        function.frame = Frame { kind: fields.get("frame")?, saved };
-        (function.slots, function.tables) = (fields.get("slots")?, fields.get("tables")?);
-        let is_possible = |it: &SlotData| {
-            (1..=MAX_SLOT_BYTES).contains(&it.size)
-                && it.align_log2 <= bisel_target::Frame::ALIGN_LOG2
-        };
-        require!(
-            function.slots.iter().all(is_possible),
-            "a slot is empty, too large or aligned too far"
-        );
-        function.pool.extend(fields.get::<Vec<Hex>>("pool")?.into_iter().map(|it| it.0.into()));
-        let abi = Abi::take([&params, &results], fields)?;
-        Ok((abi, Tables::take(fields)?, fields.get::<Vec<Tie>>("bindings")?))
-    })?;
-    tables.start(&mut function.generic, source, &abi)?;
-    source.read_nodes(&mut function.generic)?;
-    let mut generic = ir::Builder::resume(&mut function.generic);
-    for &SlotData { size, align_log2, .. } in
-        function.slots.iter().take_while(|it| it.kind != SlotKind::Spill)
-    {
-        generic.create_slot(ir::SlotData { size, align_log2 });
-    }
-    if !ties.is_empty() && !function.generic.debug.is_present() {
-        return Err(operation.span.error("a binding needs a subprogram"));
-    }
-    Ok(ties)
+    reader.finish(backend)
 }
 
 impl Reader<'_, '_> {
@@ -154,8 +114,8 @@ impl Reader<'_, '_> {
 
     fn block(&mut self, text: &mlir::Block, block: Block) -> Result<()> {
         self.function.order.push(block);
-        let (blank, mut spans) =
-            (Operation { span: text.span, ..Operation::default() }, Vec::new());
+        self.places.blocks.insert(block, (text.label.to_string(), text.span));
+        let blank = Operation { span: text.span, ..Operation::default() };
         let about = header(text).unwrap_or(&blank);
         let arguments = self.resolve(&text.arguments[..self.values.param_count(block.0)])?;
         let receives = block == Function::ENTRY && (!arguments.is_empty() || self.is_by_hand);
@@ -163,9 +123,10 @@ impl Reader<'_, '_> {
             require!(about.operands.is_empty() && about.results.is_empty(), "this has no values");
             fields.allow(&["merged", "holds", "pins"]);
             if receives {
-                let inst = self.assemble(Op::Receive, None, [&[], &arguments], about, fields)?;
+                let mut inst = self.assemble(Op::Receive, None, [&[], &arguments], fields)?;
+                let span = Span { start: self.source.operation.span.start, end: text.span.start };
+                self.locate(&mut inst, about, span);
                 self.function.block_mut(block).insts.push(inst);
-                spans.push(Span { start: self.source.operation.span.start, end: text.span.start });
             } else {
                 let param = |&(value, home)| self.operand(value, home, Role::Def, Constraint::Any);
                 self.function.block_mut(block).params = arguments.iter().map(param).collect();
@@ -186,12 +147,37 @@ impl Reader<'_, '_> {
             } else if !operation.successors.is_empty() && index + 1 < operations.len() {
                 return Err(operation.span.error("only a block's last operation has successors"));
             }
-            let inst = self.inst(block, operation)?;
-            self.function.block_mut(block).insts.push(inst);
-            spans.push(operation.span);
+            let mut inst = self.inst(block, operation)?;
+            self.locate(&mut inst, operation, operation.span);
+            self.flags.add(operation, &inst);
+            if operation.attributes.get(effect::MARK).is_none() || self.declares(&inst) {
+                self.function.block_mut(block).insts.push(inst);
+            }
         }
-        self.places.add_block(block, &text.label, text.span, spans);
         Ok(())
+    }
+
+    /// Whether the declaration of a register is the first of it.
+    fn declares(&mut self, inst: &Inst) -> bool {
+        let (Some(variables), [def]) = (&self.variables, self.function.operands(inst)) else {
+            return true;
+        };
+        let reg = def.place.reg().or(self.function.values[def.value.index()].pin);
+        self.is_unwritten[def.value.index()] =
+            reg.is_none_or(|it| !self.source.scope.dialect.steady.contains(it));
+        variables[def.value.index()] == def.value
+    }
+
+    /// An origin numbers the instruction's place in the text, and its source location if there are any.
+    fn locate(&mut self, inst: &mut Inst, operation: &Operation, span: Span) {
+        let debug = &mut self.function.generic.debug;
+        if debug.is_present() {
+            debug
+                .locations
+                .push(debug::read_location(operation.location.as_deref()).unwrap_or_default());
+        }
+        inst.origin = ir::Value(self.places.insts.len() as u32);
+        self.places.insts.push(span);
     }
 
     fn resolve(&self, values: &[mlir::Value]) -> Result<Vec<(Value, Home)>> {
@@ -219,8 +205,11 @@ impl Reader<'_, '_> {
             let target = source.target(successor)?.0;
             let passed = &successor.arguments[..self.values.param_count(target)];
             let needs_block = !passed.is_empty() || self.arrivals[target as usize] > 1;
-            if self.is_by_hand && needs_block && dialect != MACHINE {
-                targets.push(self.split_edge(successor, Block(target))?);
+            if self.is_by_hand && needs_block && (dialect != MACHINE || name == "table") {
+                let stub = self.split_edge(successor, Block(target))?;
+                let falls = targets.len() == 1 && dialect != MACHINE;
+                (if falls { &mut self.function.order } else { &mut self.detours }).push(stub);
+                targets.push(stub);
                 continue;
             } else if !passed.is_empty() && (dialect, name) != (MACHINE, "jump") {
                 return Err(successor
@@ -261,7 +250,7 @@ impl Reader<'_, '_> {
                     ));
                 }
             };
-            self.assemble(op, fit, [&uses, &defs], operation, fields)
+            self.assemble(op, fit, [&uses, &defs], fields)
         })
     }
 
@@ -271,10 +260,9 @@ impl Reader<'_, '_> {
         let arguments: Vec<_> = arguments.iter().map(|it| Operand::read(it.0).anywhere()).collect();
         let (block, jump) =
             (self.function.new_block(), self.function.new_inst(Op::Jump, &arguments, &[]));
-        self.function.order.push(block);
         self.function.block_mut(block).insts.push(jump);
         self.function.block_mut(block).successors.push(Edge { target, probability: 1.0 });
-        self.places.add_block(block, &successor.label, successor.span, Vec::new());
+        self.places.blocks.insert(block, (successor.label.to_string(), successor.span));
         Ok(block)
     }
 
@@ -291,26 +279,33 @@ impl Reader<'_, '_> {
 
     /// Also puts the uses into the form's order.
     fn form(
-        &self,
+        &mut self,
         operation: &Operation,
         uses: &mut [(Value, Home)],
         defs: &[(Value, Home)],
         fields: &mut Fields,
     ) -> Read<(Op, Option<Fit>)> {
-        let mut forms = self.forms.named(operation.dialect_and_name().1);
-        require!(!forms.is_empty(), "the target has no instruction `{:.40}`", operation.name);
-        if let Some(index) = fields.given::<u32>("form")? {
-            forms = forms.get(index as usize..=index as usize).unwrap_or(&[]);
-        }
         let items: Read<Vec<Item>> =
             (0..fields.immediates.len()).map(|_| fields.immediate()).collect();
         let homes = [&*uses, defs].map(|list| list.iter().map(|it| it.1).collect::<Vec<_>>());
-        let has_successors = !operation.successors.is_empty();
-        let shown = Shown { uses: &homes[0], defs: &homes[1], items: &items?, has_successors };
-        let found = forms.iter().find_map(|form| Some((form, self.forms.fit(form, shown)?)));
-        let (form, fit) = found.ok_or_else(|| {
-            format!("no form of `{}` has these operands, results and immediates", operation.name)
-        })?;
+        let bits = |it: &mlir::Value| {
+            declared_width(&it.ty, self.source.scope.dialect).map_or(0, |it| it.holds.bits())
+        };
+        let widths = [&operation.operands, &operation.results]
+            .map(|it| it.iter().map(bits).collect::<Vec<_>>());
+        let shown = Shown {
+            uses: &homes[0],
+            defs: &homes[1],
+            items: &items?,
+            has_successors: !operation.successors.is_empty(),
+            keeps: fields.get("keeps")?,
+            widths: [&widths[0], &widths[1]],
+        };
+        let (form, fit) =
+            self.forms.resolve(operation.dialect_and_name().1, fields.given("form")?, shown)?;
+        if self.is_by_hand {
+            require_features(self.function, form.features);
+        }
         let (end, own) = self.forms.moved_uses(form, &fit.immediates);
         uses[..end].rotate_left(own);
         Ok((Op::Form(form.index), Some(fit)))
@@ -322,10 +317,9 @@ impl Reader<'_, '_> {
         op: Op,
         fit: Option<Fit>,
         [uses, defs]: [&[(Value, Home)]; 2],
-        operation: &Operation,
         fields: &mut Fields,
     ) -> Read<Inst> {
-        let Fit { roles, constraints, mut immediates } = fit.unwrap_or_else(|| Fit {
+        let Fit { roles, constraints, mut immediates, .. } = fit.unwrap_or_else(|| Fit {
             roles: usual_roles(op, uses.len(), defs.len()),
             ..Fit::default()
         });
@@ -361,13 +355,7 @@ impl Reader<'_, '_> {
         let mut inst = self.function.new_inst(op, &operands, &immediates);
         inst.is_volatile = fields.get("volatile")?;
         inst.vector_align_log2 = fields.given::<Align>("vector_align")?.map(|it| it.0);
-        let debug = &mut self.function.generic.debug;
-        if let Some(location) =
-            debug::read_location(operation.location.as_deref()).filter(|_| debug.is_present())
-        {
-            inst.origin = ir::Value(debug.locations.len() as u32);
-            debug.locations.push(location);
-        }
+        inst.is_selected = fields.get("selected")?;
         Ok(inst)
     }
 }

@@ -1,7 +1,8 @@
 //! The order, roles and constraints that an instruction's operands usually have, and which form an
 //! operation is. The writer asks the same questions as the reader, and notes where the answers are wrong.
 
-use bisel_emit::{Class, Form, OperandKind, OperandRole, Platform, Reg};
+use bisel_asm::FormIndex;
+use bisel_emit::{Class, Form, Operand, OperandKind, OperandRole, Platform, Reg};
 use bisel_machine::{Base, Constraint, Immediate, Label, Memory, Op, Role, Stage};
 use bisel_mlir::Attribute;
 use rustc_hash::FxHashMap;
@@ -33,6 +34,9 @@ impl Field for Constraint {
 
 /// For an operation that is no form.
 pub fn usual_roles(op: Op, uses: usize, defs: usize) -> Vec<Role> {
+    if op == Op::Move {
+        return [Role::Use, Role::Tied].repeat(uses.max(defs));
+    }
     let def = |index: usize| match op {
         Op::Extend(..) | Op::Alloca(_) | Op::Table(_) => Role::Tied,
         Op::CopyArgument(_) if index == 0 => Role::Tied,
@@ -54,6 +58,7 @@ pub fn usual_constraint(op: Op, stage: Stage, home: Home) -> Constraint {
     match (op, home) {
         (Op::Copy(_) | Op::Jump, _) => Constraint::Any,
         (Op::Constant(_) | Op::Address, _) if stage >= Stage::Allocated => Constraint::Any,
+        (Op::Undefined, Home::Slot(_)) => Constraint::Any,
         (_, Home::Reg(reg)) if hands_over && stage >= Stage::CallsLowered => Constraint::Fixed(reg),
         _ => Constraint::Reg,
     }
@@ -67,6 +72,10 @@ pub struct Shown<'a> {
     pub defs: &'a [Home],
     pub items: &'a [Item],
     pub has_successors: bool,
+    /// Whether the first `out` keeps part of what its register held, which is then a use too.
+    pub keeps: bool,
+    /// For the uses and for the defs: the bits of each that its type declares to be wide, else 0.
+    pub widths: [&'a [u32]; 2],
 }
 
 /// An operation, as one form.
@@ -75,19 +84,22 @@ pub struct Fit {
     pub roles: Vec<Role>,
     pub constraints: Vec<Constraint>,
     pub immediates: Vec<Immediate>,
+    /// How far the declared widths are from the form's.
+    pub misfit: u32,
 }
 
 /// A target's forms, by name.
 pub struct Forms {
-    platform: &'static Platform,
+    pub(super) platform: &'static Platform,
     by_name: FxHashMap<&'static str, Vec<&'static Form>>,
+    pub(super) by_mnemonic: FormIndex,
 }
 
 impl Forms {
     pub fn new(platform: &'static Platform) -> Forms {
         let mut by_name = FxHashMap::<_, Vec<_>>::default();
         platform.forms.iter().for_each(|form| by_name.entry(form.name).or_default().push(form));
-        Forms { platform, by_name }
+        Forms { platform, by_name, by_mnemonic: FormIndex::new() }
     }
 
     pub(super) fn named(&self, name: &str) -> &[&'static Form] {
@@ -163,8 +175,15 @@ impl Forms {
         }
     }
 
-    pub(super) fn fit(&self, form: &Form, shown: Shown) -> Option<Fit> {
+    /// `implied` has, by explicit operand, those that a mnemonic gives.
+    pub(super) fn fit(
+        &self,
+        form: &Form,
+        implied: &[Option<Operand>],
+        shown: Shown,
+    ) -> Option<Fit> {
         let (mut fit, mut items) = (Fit::default(), shown.items.iter());
+        let (mut implied, mut keeps) = (implied.iter(), shown.keeps);
         // The classes that are wanted; a gather's index may have any.
         let (mut uses, mut defs) = (Vec::new(), Vec::new());
         let mut add = |fit: &mut Fit, role, constraint, class: Option<Class>| {
@@ -173,6 +192,12 @@ impl Forms {
             if role == Role::Use { uses.push(class) } else { defs.push(class) }
         };
         for spec in form.operands {
+            let is_explicit = !matches!(spec.kind, OperandKind::Fixed(_));
+            if let Some(&Some(Operand::Int(number))) = is_explicit.then(|| implied.next()).flatten()
+            {
+                fit.immediates.push(Immediate::Int(number));
+                continue;
+            }
             let (class, constraint) = match spec.kind {
                 OperandKind::Reg(class, _) => (class, Constraint::Reg),
                 OperandKind::Fixed(reg) => (reg.class(), Constraint::Fixed(reg)),
@@ -197,11 +222,23 @@ impl Forms {
             };
             let roles: &[Role] = match spec.role {
                 OperandRole::In => &[Role::Use],
+                OperandRole::Out if std::mem::take(&mut keeps) => &[Role::Use, Role::Tied],
                 OperandRole::Out => &[Role::Def],
                 OperandRole::Early => &[Role::Early],
                 OperandRole::InOut => &[Role::Use, Role::Tied],
             };
-            roles.iter().for_each(|&role| add(&mut fit, role, constraint, Some(class)));
+            let wide = match spec.kind {
+                OperandKind::Reg(_, names) => self.platform.dialect.wide_named(names),
+                _ => None,
+            };
+            for &role in roles {
+                let is_def = role != Role::Use;
+                let index = fit.roles.iter().filter(|&&it| (it != Role::Use) == is_def).count();
+                let declared = shown.widths[usize::from(is_def)].get(index).copied().unwrap_or(0);
+                let differs = declared != wide.map_or(0, |it| it.holds.bits());
+                fit.misfit += u32::from(differs) * if is_def { 8 } else { 1 };
+                add(&mut fit, role, constraint, Some(class));
+            }
         }
         // The value in a spill slot that has become the memory operand.
         if let Some(Home::Slot(_)) = shown.uses.last() {
@@ -214,7 +251,7 @@ impl Forms {
             wanted.len() == homes.len()
                 && pairs.all(|(class, home)| class.is_none() || *class == home.class())
         };
-        (items.next().is_none() && agree(&uses, shown.uses) && agree(&defs, shown.defs))
+        (items.next().is_none() && !keeps && agree(&uses, shown.uses) && agree(&defs, shown.defs))
             .then_some(fit)
     }
 }

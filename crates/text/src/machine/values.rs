@@ -9,7 +9,7 @@ use bisel_machine::{Function, Stage, Value, ValueData};
 use bisel_mlir::{self as mlir, Attribute, Operation, Result};
 use rustc_hash::FxHashMap;
 
-use super::{BLOCK, Home};
+use super::{BLOCK, Home, declared_type, effect};
 use crate::constants::generic_op;
 use crate::field::{At, Field, Fields, Read, require};
 use crate::function::{Definitions, Source, grant, number_in};
@@ -115,8 +115,8 @@ impl<'a> Values<'a> {
         let (types, pins) = described.transpose()?.unwrap_or_default();
         for (index, text) in defs.iter().enumerate() {
             let home = Home::read(&text.ty, self.source.scope.dialect).at(text.span)?;
-            let ty =
-                types.get(index).copied().or(natural).unwrap_or_else(|| home.usual_type(function));
+            let declared = declared_type(&text.ty, function).at(text.span)?;
+            let ty = types.get(index).copied().or(natural).unwrap_or(declared);
             let is_allocated = function.stage >= Stage::Allocated;
             let pin =
                 if is_allocated { pins.get(index).copied().flatten() } else { home.place().reg() };
@@ -272,7 +272,22 @@ impl<'a> Values<'a> {
     }
 
     /// By value: the name of its first def.
-    pub fn names(&self) -> impl Iterator<Item = (Value, &'a str)> {
-        self.defs.iter().rev().map(|def| (def.value, &*def.text.name))
+    pub fn names(&self) -> impl Iterator<Item = (Value, String)> {
+        self.defs.iter().rev().map(|def| (def.value, effect::register_of(&def.text.name).into()))
+    }
+
+    /// For the effect form, by value: the one that declares its register.
+    pub fn variables(&self, count: usize) -> Vec<Value> {
+        let mut variables: Vec<_> = (0..count as u32).map(Value).collect();
+        let mut by_place = FxHashMap::default();
+        for def in &self.defs {
+            variables[def.value.index()] = match def.home {
+                Home::Class(_) => {
+                    self.value_named(effect::register_of(&def.text.name)).unwrap_or(def.value)
+                }
+                home => *by_place.entry(home.place()).or_insert(def.value),
+            };
+        }
+        variables
     }
 }

@@ -1,4 +1,5 @@
-//! Puts a function into SSA for the text, where a *variable* is a value in one place.
+//! Finds the SSA form of a function that defines its *variables* more than once. A variable is a
+//! place, and a value that stands for all that are to count as one.
 //!
 //! Each def of a variable is a *version*. Most variables have one. For each other, a walk back from
 //! its uses gives a *merge* to every block that it is live into, and then the merges that see only
@@ -6,8 +7,9 @@
 //!
 //! It takes any function, even one in which a use has no def, since broken ones are printed too.
 
-use bisel_machine::{Block, Function, Operand, Place, Value};
 use rustc_hash::FxHashMap;
+
+use crate::{Block, Function, Operand, Place, Value};
 
 type Variable = (Value, Place);
 /// An index into the versions.
@@ -42,13 +44,14 @@ fn operands_of(function: &Function, block: Block) -> impl Iterator<Item = &[Oper
 }
 
 impl Naming {
-    pub fn new(function: &Function) -> Naming {
+    /// `leader` gives the value that stands for another.
+    pub fn new(function: &Function, leader: &dyn Fn(Value) -> Value) -> Naming {
         let mut naming = Naming::default();
         naming.operands.resize(function.block_count(), Vec::new());
         naming.merges.resize(function.block_count(), Vec::new());
         let (mut defs, mut exposed) = (Defs::default(), Vec::new());
         for &block in &function.order {
-            naming.scan(function, block, &mut defs, &mut exposed);
+            naming.scan(function, block, leader, &mut defs, &mut exposed);
         }
         let mut predecessors = vec![Vec::new(); function.block_count()];
         for &block in &function.order {
@@ -80,6 +83,7 @@ impl Naming {
         &mut self,
         function: &Function,
         block: Block,
+        leader: &dyn Fn(Value) -> Value,
         defs: &mut Defs,
         exposed: &mut Vec<(Block, usize, Variable)>,
     ) {
@@ -88,13 +92,14 @@ impl Naming {
             let first = found.len();
             found.resize(first + operands.len(), 0);
             for (at, operand) in (first..).zip(operands).filter(|it| it.1.is_use()) {
-                match self.at_end.get(&(block, (operand.value, operand.place))) {
+                let variable = (leader(operand.value), operand.place);
+                match self.at_end.get(&(block, variable)) {
                     Some(&version) => found[at] = version,
-                    None => exposed.push((block, at, (operand.value, operand.place))),
+                    None => exposed.push((block, at, variable)),
                 }
             }
             for (at, operand) in (first..).zip(operands).filter(|it| !it.1.is_use()) {
-                let variable = (operand.value, operand.place);
+                let variable = (leader(operand.value), operand.place);
                 found[at] = self.add(variable);
                 self.at_end.insert((block, variable), found[at]);
                 defs.entry(variable).and_modify(|it| it.1 = true).or_insert((found[at], false));
@@ -186,9 +191,18 @@ impl Naming {
         self.versions[version as usize].variable
     }
 
+    /// The def or the merge that the version has turned out to be.
+    pub fn resolve(&self, version: Version) -> Version {
+        self.versions[version as usize].same_as
+    }
+
+    pub fn count(&self) -> usize {
+        self.versions.len()
+    }
+
     pub fn name(&self, version: Version) -> String {
         let VersionData { variable: (Value(number), _), rank, .. } =
-            self.versions[self.versions[version as usize].same_as as usize];
+            self.versions[self.resolve(version) as usize];
         match rank {
             0 => format!("v{number}"),
             u32::MAX => format!("v{number}_undefined"),
