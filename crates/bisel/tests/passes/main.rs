@@ -1,6 +1,5 @@
 //! The `-O2` tier's passes: their text, the flags that control them, and those that users add.
 
-mod by_hand;
 mod damage;
 mod flags;
 mod round_trips;

@@ -12,7 +12,8 @@ use clap_complete::Shell;
 
 use crate::passes::Passes;
 use crate::tools::{
-    bisect::Bisect, explain::Explain, extract::Extract, fuzz::Fuzz, reduce::Reduce, verify::Verify,
+    bisect::Bisect, explain::Explain, extract::Extract, fuzz::Fuzz, lift::Lift, reduce::Reduce,
+    verify::Verify,
 };
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -197,7 +198,16 @@ pub fn subcommand<T: FromArgMatches>(run: fn(T) -> Result<(), String>) -> Result
     let own = |matches: clap::ArgMatches| {
         T::from_arg_matches(matches.subcommand().expect("it is the first word").1)
     };
-    with_commands().try_get_matches().and_then(own).map_or_else(help_or_error, run)
+    // As in `llc`'s flags, which name the target and the form of text, one dash will do.
+    let is_lift = std::env::args_os().nth(1).is_some_and(|name| name == "lift");
+    let widen = |word: OsString| match word.to_str() {
+        Some(text) if is_lift && text.starts_with("-m") => format!("-{text}").into(),
+        _ => word,
+    };
+    with_commands()
+        .try_get_matches_from(std::env::args_os().map(widen))
+        .and_then(own)
+        .map_or_else(help_or_error, run)
 }
 
 /// clap hands over the help as an error.
@@ -232,7 +242,7 @@ fn with_commands() -> clap::Command {
         ("cargo", "Run cargo with Bisel as rustc's backend, in target/bisel"),
     ];
     Arguments::command()
-        .subcommands([Run::command(), Verify::command()])
+        .subcommands([Run::command(), Verify::command(), Lift::command()])
         .subcommands(wrappers.map(wrapper))
         .subcommand(Explain::command())
         .subcommands([Extract::command(), Reduce::command(), Bisect::command(), Fuzz::command()])

@@ -37,6 +37,7 @@ fn main() -> ExitCode {
         (_, Some("reduce")) => arguments::subcommand(tools::reduce::run).map_err(Into::into),
         (_, Some("bisect")) => arguments::subcommand(tools::bisect::run).map_err(Into::into),
         (_, Some("verify")) => arguments::subcommand(tools::verify::run).map_err(Into::into),
+        (_, Some("lift")) => arguments::subcommand(tools::lift::run).map_err(Into::into),
         (_, Some("fuzz")) => arguments::subcommand(tools::fuzz::run).map_err(Into::into),
         (_, Some("completions")) => arguments::print_completions().map_err(Into::into),
         _ => llc::run().map_err(Into::into),

@@ -3,9 +3,23 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use bisel::internal::{Control, Point, Report};
+use bisel::internal::{Control, Encoding, Point, Report};
 use bisel_regalloc::Candidate;
 use serde_json::json;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum MachineForm {
+    /// Operations have results, whose types name the registers
+    Ssa,
+    /// Operations write to registers, which they take as operands
+    Effect,
+}
+
+impl MachineForm {
+    pub fn encoding(form: Option<MachineForm>) -> Encoding {
+        if form == Some(MachineForm::Effect) { Encoding::Effect } else { Encoding::Ssa }
+    }
+}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Passes (these imply -O2)", about = None, long_about = None)]
@@ -46,6 +60,12 @@ pub struct Passes {
     /// Write MLIR's generic form, which mlir-opt can read
     #[arg(long)]
     mlir_print_op_generic: bool,
+    /// Write machine functions in this form; with no place to stop, only convert them
+    #[arg(long, value_name = "FORM")]
+    machine_form: Option<MachineForm>,
+    /// Refuse a function that needs a spill, and show what is live there
+    #[arg(long)]
+    no_spill: bool,
     /// Write the register allocator's evictions to a file, as JSON lines
     #[arg(long, value_name = "FILE", allow_hyphen_values = true)]
     regalloc_log: Option<PathBuf>,
@@ -67,6 +87,11 @@ impl Passes {
         control.debug_only.clone_from(&self.debug_only);
         control.functions.clone_from(&self.filter_print_funcs);
         control.in_generic_form = self.mlir_print_op_generic;
+        control.encoding = MachineForm::encoding(self.machine_form);
+        if self.machine_form.is_some() && !control.stops() {
+            control.run_passes.push("none".into());
+        }
+        control.forbids_spills = self.no_spill;
         control.records_decisions = self.regalloc_log.is_some();
         control
     }

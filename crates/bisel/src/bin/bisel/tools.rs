@@ -5,6 +5,7 @@ pub mod explain;
 pub mod extract;
 pub mod fuzz;
 pub mod interpret;
+pub mod lift;
 pub mod reduce;
 mod script;
 pub mod verify;
