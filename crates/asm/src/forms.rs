@@ -6,7 +6,7 @@
 
 use std::sync::OnceLock;
 
-use bisel_emit::{Code, Form, Hole, Instruction, Label, Operand, OperandKind, Piece, Reg};
+use bisel_emit::{Code, Effects, Form, Hole, Instruction, Label, Operand, OperandKind, Piece, Reg};
 use bisel_ir::Symbol;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -147,11 +147,12 @@ impl Assembler<'_> {
         };
         let best = fitting.iter().min_by_key(|it| rank(it))?.0.bytes.clone();
         // The selector's forms say most exactly what the same bytes do.
-        let is_vague = |(encoded, _): &(Encoded, bool)| {
-            encoded.instruction.as_ref().is_some_and(|it| it.0.form.is_for_assembly())
+        let vagueness = |(encoded, _): &(Encoded, bool)| {
+            let form = encoded.instruction.as_ref().map(|it| it.0.form);
+            form.map(|form| (form.effects.has(Effects::HIDDEN), form.is_for_assembly()))
         };
         let same = fitting.into_iter().filter(|it| it.0.bytes == best);
-        same.min_by_key(|it| (rank(it), is_vague(it))).map(|(encoded, _)| encoded)
+        same.min_by_key(|it| (rank(it), vagueness(it))).map(|(encoded, _)| encoded)
     }
 
     /// Encodes an instruction as [`encode`](Self::encode) does, and emits it.

@@ -11,7 +11,7 @@ static BACKENDS: [&Backend; 3] =
     [&bisel_x86_64::BACKEND, &bisel_aarch64::BACKEND, &bisel_riscv64::BACKEND];
 
 fn print(program: &Program, backend: &'static Backend, in_generic_form: bool) -> String {
-    let writer = Writer::new(&program.module, backend, in_generic_form);
+    let writer = Writer::new(&program.module, backend, in_generic_form, Default::default());
     let functions: Vec<_> = program.functions.iter().map(|it| writer.generic(it)).collect();
     writer.module(&Settings::default(), functions.iter().map(String::as_str))
 }

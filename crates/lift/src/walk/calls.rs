@@ -73,10 +73,22 @@ impl Walker<'_> {
             .copied()
             .filter(has_value)
             .fold(self.state.stale & !registers(&results), |set, it| set | it.set());
+        self.narrow_half_saved()?;
         let words = self.load_stack_arguments()?;
         self.hand_over(callee, &results, Tail::No, words)?;
         lost.into_iter().try_for_each(|reg| self.undefine(reg, Held::Lost))?;
         self.state.stale = if own.is_some() { stale } else { RegSet::EMPTY };
+        Ok(())
+    }
+
+    /// Only the lower halves of these outlive a call.
+    fn narrow_half_saved(&mut self) -> Res<()> {
+        for reg in self.out.isa.half_saved.iter() {
+            if !self.is_callers(reg) {
+                self.rename(reg, reg, Held::Other)?;
+                self.out.values.last_mut().into_iter().for_each(|it| it.ty = Type::F64);
+            }
+        }
         Ok(())
     }
 

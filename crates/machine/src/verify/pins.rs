@@ -45,6 +45,10 @@ impl Walk<'_> {
             && (is_pinned || operand.constraint == Constraint::Fixed(self.reg))
     }
 
+    fn is_cut_by_calls(&self) -> bool {
+        self.function.isa.half_saved.contains(self.reg) && self.function.type_of(self.value).bits() > 64
+    }
+
     /// Whether the instruction that reads the value in its register needs that for another as well.
     /// The copies before an instruction all happen at once, so they cannot get in each other's way.
     fn is_lost_at(&self, read: Site) -> bool {
@@ -94,6 +98,7 @@ impl Walk<'_> {
                     operands.iter().any(|it| !it.is_use() && self.takes(it)).then_some(site),
                 );
             } else if function.clobbers(inst).contains(self.reg)
+                || (inst.op.call().is_some() && self.is_cut_by_calls())
                 || operands.iter().any(|it| self.takes(it))
             {
                 return Some(Some(site));

@@ -127,7 +127,8 @@ impl Writer<'_> {
     /// The `Receive` that is written as the function's arguments.
     fn arguments(&self) -> Option<&Inst> {
         let first = self.function.block(*self.function.order.first()?).insts.first()?;
-        (first.op == Op::Receive && !self.function.operands(first).is_empty()).then_some(first)
+        let is_implied = self.is_by_hand || !self.function.operands(first).is_empty();
+        (first.op == Op::Receive && is_implied).then_some(first)
     }
 
     /// Each with what it holds.

@@ -135,6 +135,10 @@ fn alias(assembler: &mut Assembler, mnemonic: &str, operands: &[&str]) -> Option
         ("fmov", ..) if operands.len() == 2 => {
             (mnemonic, float_immediate(operands[0], operands[1])?)
         }
+        // GCC extends a byte's sign.
+        ("movi", Some((to, number @ -128..0)), _) if to.ends_with(['b', 'B']) => {
+            (mnemonic, format!("{to}, #{}", number & 0xff))
+        }
         ("mov", Some((to, number)), _) => return move_immediate(&to, pattern(number), is_word),
         ("mov", None, _) if operands.iter().any(|operand| operand.ends_with(']')) => {
             let real = match operands[0].to_ascii_lowercase().as_bytes() {
