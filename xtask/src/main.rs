@@ -3,6 +3,7 @@
 mod bench;
 mod builds;
 mod dist;
+mod forms;
 mod fuzz;
 mod measure;
 mod optimizer;
@@ -15,6 +16,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const USAGE: &str = "usage: cargo xtask test [ARGS]   install the tools that the tests need, and run `cargo test`
        cargo xtask check-rules   run every target's rules and expansions against the interpreter
+       cargo xtask check-forms   take Lua and SQLite through both forms of machine IR, and run them
        cargo xtask fuzz READER SECONDS   run libFuzzer on text, bitcode, mlir, assembly, description or object
        cargo xtask bench         measure Bisel beside llc, and print the tables of docs/performance.md
        cargo xtask optimizer     the same for the -O2 tier
@@ -36,6 +38,7 @@ fn main() -> ExitCode {
         Some((task, [reader, seconds])) if task == "fuzz" => {
             tools::install().and_then(|()| fuzz::run(reader, seconds))
         }
+        Some((task, [])) if task == "check-forms" => tools::install().and_then(|()| forms::run()),
         Some((task, [])) if task == "bench" => tools::install().and_then(|()| bench::run()),
         Some((task, [])) if task == "optimizer" => tools::install().and_then(|()| optimizer::run()),
         Some((task, [])) if task == "builds" => tools::install().and_then(|()| builds::run()),

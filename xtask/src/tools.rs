@@ -31,14 +31,17 @@ fn is_installed(command: &str) -> bool {
 }
 
 /// What Debian lacks and its makers publish on PyPI: the folder in `target`, a file in that, and the package.
-const FROM_PYPI: [(&str, &str, &str); 2] = [("zig", "ziglang/zig", "ziglang==0.15.2"), ("xdsl", "bin/xdsl-opt", "xdsl==0.75.0")];
+const FROM_PYPI: [(&str, &str, &str); 2] =
+    [("zig", "ziglang/zig", "ziglang==0.15.2"), ("xdsl", "bin/xdsl-opt", "xdsl==0.75.0")];
 
 pub fn install() -> Result<()> {
     install_packages()?;
     for (folder, file, package) in FROM_PYPI {
         let folder = root().join("target").join(folder);
         if !folder.join(file).exists() {
-            run(Command::new("pip3").args(["install", "--quiet", "--upgrade", package, "--target"]).arg(folder))?;
+            run(Command::new("pip3")
+                .args(["install", "--quiet", "--upgrade", package, "--target"])
+                .arg(folder))?;
         }
     }
     Ok(())

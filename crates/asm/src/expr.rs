@@ -115,7 +115,7 @@ impl Assembler<'_> {
             _ if scanner.eat_word(".") => return Ok(self.here()),
             _ => {
                 let symbol = self.symbol(scanner)?;
-                self.trace_symbol(symbol);
+                self.trace_anchor(Anchor::Symbol(symbol));
                 self.symbols.value_of(symbol)
             }
         };
@@ -145,6 +145,7 @@ impl Assembler<'_> {
         let (head, last) = word.split_at(word.len() - 1);
         if let (Ok(number), "b" | "f") = (head.parse(), last) {
             let anchor = self.symbols.numbered(number, last == "f");
+            anchor.into_iter().for_each(|anchor| self.trace_anchor(anchor));
             return anchor.map(Value::at).ok_or_else(|| format!("there is no label for `{word}`"));
         }
         // Headers that C shares with assembly leave these on their numbers.

@@ -11,14 +11,13 @@ pub(crate) struct Tracer {
     statement: String,
     /// Each with its target, which has no number in the unit yet.
     code: Vec<(Emitted, Option<Value>)>,
-    named_in_data: Vec<(u32, u32)>,
+    named_in_data: Vec<(u32, Anchor)>,
 }
 
 impl Tracer {
     pub fn finish(self, mut number_of: impl FnMut(Anchor) -> u32) -> Trace {
         let named = self.named_in_data.into_iter();
-        let named_in_data =
-            named.map(|(section, symbol)| (section, number_of(Anchor::Symbol(symbol)))).collect();
+        let named_in_data = named.map(|(section, anchor)| (section, number_of(anchor))).collect();
         let code = self.code.into_iter().map(|(emitted, target)| Emitted {
             target: target.and_then(|it| Some((number_of(it.plus?), it.addend))),
             ..emitted
@@ -64,10 +63,10 @@ impl Assembler<'_> {
         }
     }
 
-    pub(crate) fn trace_symbol(&mut self, symbol: u32) {
+    pub(crate) fn trace_anchor(&mut self, anchor: Anchor) {
         let (section, is_in_code) = (self.sections.current, self.is_in_code());
         if let Some(tracer) = self.tracer.as_mut().filter(|_| !is_in_code) {
-            tracer.named_in_data.push((section, symbol));
+            tracer.named_in_data.push((section, anchor));
         }
     }
 }

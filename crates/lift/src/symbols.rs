@@ -102,13 +102,20 @@ impl Symbols {
     /// The distance between two labels is a plain number in the data, and will not be true any more.
     fn check_distances(&self, unit: &Unit, listing: &Listing) -> Res<()> {
         let mut unrelocated = FxHashMap::<_, i64>::default();
-        let named = unit.trace.named_in_data.iter().filter(|it| is_data(&unit.sections[it.0 as usize]));
+        let named =
+            unit.trace.named_in_data.iter().filter(|it| is_data(&unit.sections[it.0 as usize]));
         named.for_each(|it| *unrelocated.entry(it.1).or_default() += 1);
         let relocs = unit.sections.iter().filter(|it| is_data(it)).flat_map(|it| &it.relocs);
         relocs.for_each(|it| *unrelocated.entry(it.symbol).or_default() -= 1);
-        let mut places = unrelocated.iter().filter(|it| *it.1 > 0).filter_map(|it| self.inner_line((*it.0, 0), listing));
+        let mut places = unrelocated
+            .iter()
+            .filter(|it| *it.1 > 0)
+            .filter_map(|it| self.inner_line((*it.0, 0), listing));
         match places.any(|(function, _)| !self.functions[function].labels.is_empty()) {
-            true => Err("data has the distance between two labels, and code takes the address of one".into()),
+            true => {
+                Err("data has the distance between two labels, and code takes the address of one"
+                    .into())
+            }
             false => Ok(()),
         }
     }

@@ -56,6 +56,8 @@ pub struct Writer<'m> {
     /// `None` for MLIR's generic form.
     syntax: Option<Syntax>,
     encoding: Encoding,
+    /// The functions from this symbol on declare themselves.
+    listed_count: u32,
 }
 
 impl<'m> Writer<'m> {
@@ -68,7 +70,8 @@ impl<'m> Writer<'m> {
     ) -> Writer<'m> {
         let syntax = (!in_generic_form).then(|| Syntax { targets: Vec::new() });
         let (symbols, forms) = (module::unique_names(module), Forms::new(backend.platform));
-        Writer { module, backend, symbols, forms, syntax, encoding }
+        let writer = Writer { module, backend, symbols, forms, syntax, encoding, listed_count: 0 };
+        Writer { listed_count: module::listed_count(module, &writer.names(None)), ..writer }
     }
 
     fn names<'a>(&'a self, function: Option<&'a bisel_ir::Function>) -> Names<'a> {
@@ -80,22 +83,28 @@ impl<'m> Writer<'m> {
         self.syntax.as_ref().map_or(&GenericOnly, |syntax| syntax)
     }
 
-    fn print(&self, function: &Operation) -> String {
+    fn print(&self, symbol: bisel_ir::Symbol, mut function: Operation) -> String {
+        if symbol.0 >= self.listed_count && self.module.symbol(symbol).is_local() {
+            function.attributes.push(syntax::VISIBILITY, Attribute::string("private"));
+        }
         let mut text = String::new();
-        Printer::new(&mut text, self.dialects(), 0).operation(function);
+        Printer::new(&mut text, self.dialects(), 0).operation(&function);
         text
     }
 
     pub fn generic(&self, function: &bisel_ir::Function) -> String {
         let names = self.names(Some(function));
-        self.print(&generic::write(function, self.module, self.backend.description, &names))
+        self.print(
+            function.symbol,
+            generic::write(function, self.module, self.backend.description, &names),
+        )
     }
 
     /// For a function that the tier declines, and that is therefore left as it was read.
     pub fn declined(&self, function: &bisel_ir::Function, reason: &str) -> String {
         let names = self.names(Some(function));
         let operation = generic::write(function, self.module, self.backend.description, &names);
-        self.print(&operation.with(DECLINED, Attribute::string(reason)))
+        self.print(function.symbol, operation.with(DECLINED, Attribute::string(reason)))
     }
 
     pub fn machine(&self, function: &bisel_machine::Function) -> String {
@@ -105,7 +114,7 @@ impl<'m> Writer<'m> {
         if self.is_for_xdsl() {
             xdsl::write(&mut operation, function.generic.symbol.0, is_generic);
         }
-        self.print(&operation)
+        self.print(function.generic.symbol, operation)
     }
 
     fn is_for_xdsl(&self) -> bool {

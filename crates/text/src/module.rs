@@ -1,8 +1,8 @@
 //! A module's tables: its attributes, and an operation for each symbol and debug node.
 //!
 //! Symbols keep their order, which the object shows. One whose name is empty or not its own gets
-//! another in the text, and keeps the real one in `name`. Global functions that come last, and about
-//! which there is nothing to say, declare themselves.
+//! another in the text, and keeps the real one in `name`. Functions that come last, and about
+//! which there is no more to say than `private`, declare themselves.
 
 mod check;
 
@@ -69,10 +69,21 @@ pub fn write_operations<'n>(
     module: &'n Module,
     names: &'n Names<'n>,
 ) -> impl Iterator<Item = Operation<'static>> + 'n {
-    let mut symbols: Vec<_> =
-        module.symbols().map(|(it, _)| write_symbol(module, it, names)).collect();
-    while symbols.pop_if(|it| it.name == "bisel.code" && it.attributes.0.len() == 1).is_some() {}
-    symbols.into_iter().chain(debug::write_nodes(&module.nodes, Id(1), names))
+    let symbols =
+        (0..listed_count(module, names)).map(|it| write_symbol(module, Symbol(it), names));
+    symbols.chain(debug::write_nodes(&module.nodes, Id(1), names))
+}
+
+/// How many symbols come before those that declare themselves.
+pub fn listed_count(module: &Module, names: &Names) -> u32 {
+    let needs_listing = |&symbol: &u32| {
+        let (operation, data) =
+            (write_symbol(module, Symbol(symbol), names), module.symbol(Symbol(symbol)));
+        let is_private = data.linkage == Linkage::Internal && data.dso_local;
+        operation.name != "bisel.code"
+            || operation.attributes.0.len() != if is_private { 3 } else { 1 }
+    };
+    (0..module.symbols.len() as u32).rfind(needs_listing).map_or(0, |last| last + 1)
 }
 
 fn write_symbol(module: &Module, symbol: Symbol, names: &Names) -> Operation<'static> {

@@ -31,6 +31,11 @@ const DETOUR: &str = "bisel.detour";
 /// On a `riscv.mv` or a `riscv.fmv.d`: the type that it copies, unless that is the whole register's.
 const COPIED: &str = "bisel.copied";
 
+/// Whether xDSL has an operation for some forms of this name.
+pub fn has_instruction(dialect: &str, name: &str) -> bool {
+    dialect == DIALECT && table::Table::get().ours(&format!("{DIALECT}.{name}")).next().is_some()
+}
+
 pub fn has_dialect(name: &str) -> bool {
     [DIALECT, EXTENDED, "rv32", "rv64", "riscv_func", "riscv_cf"].contains(&name)
 }

@@ -140,8 +140,18 @@ fn pinned_registers_of_the_caller_are_saved() {
 #[test]
 fn wide_vectors_are_spilled_whole() {
     let (pointer, vector) = ("!x86.reg<rdi>", "!x86.avx2reg");
-    let load = |n| format!("%x{n} = x86.vmovups %p, #machine.mem<base + {}> : ({pointer}) -> {vector}\n", 32 * n);
-    let store = |n| format!("x86.vmovups %p, %x{n}, #machine.mem<base + {}> : ({pointer}, {vector}) -> ()\n", 32 * (19 - n));
+    let load = |n| {
+        format!(
+            "%x{n} = x86.vmovups %p, #machine.mem<base + {}> : ({pointer}) -> {vector}\n",
+            32 * n
+        )
+    };
+    let store = |n| {
+        format!(
+            "x86.vmovups %p, %x{n}, #machine.mem<base + {}> : ({pointer}, {vector}) -> ()\n",
+            32 * (19 - n)
+        )
+    };
     let body: String = (0..20).map(load).chain((0..20).map(store)).collect();
     check(
         &X86_64,
@@ -166,7 +176,10 @@ fn mistakes_are_named() {
         ("%b = x86.neg.i64 %a : (!x86.reg<rdi>) -> !x86.reg<rax>", "machine.move"),
         ("x86.pushq %a : (!x86.reg<rdi>) -> ()", "more than its operands show"),
     ] {
-        let error = refusal(&format!("x86_func.func @f(%a: !x86.reg<rdi>) {{\n{body}\nx86_func.return }}"), &[]);
+        let error = refusal(
+            &format!("x86_func.func @f(%a: !x86.reg<rdi>) {{\n{body}\nx86_func.return }}"),
+            &[],
+        );
         assert!(error.contains(cause) && error.contains("f.mlir:2:"), "{body}: {error}");
     }
     let error = refusal("x86_func.func @f(%a: !x86.reg<rsi>) { x86_func.return }", &[]);

@@ -5,9 +5,14 @@ use crate::refusal;
 fn check(text: &str) {
     let error = refusal(text, &["verify"]);
     for (mark, words) in [("use", "error: "), ("def", "note: "), ("overwrite", "overwritten")] {
-        let is_marked = |line: &str| line.split_once("// ").is_some_and(|it| it.1.split(' ').any(|it| it == mark));
+        let is_marked = |line: &str| {
+            line.split_once("// ").is_some_and(|it| it.1.split(' ').any(|it| it == mark))
+        };
         let place = format!("f.mlir:{}:", text.lines().position(is_marked).unwrap() + 1);
-        assert!(error.lines().any(|line| line.contains(&place) && line.contains(words)), "{mark}: {error}");
+        assert!(
+            error.lines().any(|line| line.contains(&place) && line.contains(words)),
+            "{mark}: {error}"
+        );
     }
     refusal(text, &[]);
 }

@@ -20,8 +20,14 @@ fn reaching_definitions_become_block_arguments() {
     }"#;
     check(&RISCV64, text, "long triangle(long); int main(void) { return triangle(100) != 5050; }");
     let ssa = reprint(text, &[]);
-    assert!(ssa.lines().any(|it| it.starts_with("  ^") && it.matches(": !riscv.reg").count() == 2), "{ssa}");
-    let error = refusal(&text.replace("riscv.li 0 outs(%sum)", "riscv.add %sum, %n outs(%sum)"), &["verify"]);
+    assert!(
+        ssa.lines().any(|it| it.starts_with("  ^") && it.matches(": !riscv.reg").count() == 2),
+        "{ssa}"
+    );
+    let error = refusal(
+        &text.replace("riscv.li 0 outs(%sum)", "riscv.add %sum, %n outs(%sum)"),
+        &["verify"],
+    );
     assert!(error.contains("before anything has written it"), "{error}");
 }
 
@@ -39,7 +45,8 @@ fn compiled_code_goes_there_and_back() {
             assert!(effect.contains(" outs(") && !effect.contains("^b1("));
             texts.push(reprint(&effect, &["--machine-form=ssa"]));
             if pass == "lay-out" {
-                let [before, after] = [&original, &effect].map(|it| compile(it, &["-filetype=asm"]));
+                let [before, after] =
+                    [&original, &effect].map(|it| compile(it, &["-filetype=asm"]));
                 assert!(before == after, "{}: the code differs", target.name);
             }
         }

@@ -4,7 +4,10 @@ use crate::support::{AARCH64, Target, X86_64};
 use crate::{check, compile};
 
 fn example(function: &str) -> &'static str {
-    let mut blocks = include_str!("../../../../docs/machine-ir.md").split("```mlir\n").skip(1).filter_map(|it| it.split("```").next());
+    let mut blocks = include_str!("../../../../docs/machine-ir.md")
+        .split("```mlir\n")
+        .skip(1)
+        .filter_map(|it| it.split("```").next());
     blocks.find(|block| block.contains(&format!(" @{function}("))).unwrap()
 }
 
@@ -43,7 +46,8 @@ fn neon() {
 
 #[test]
 fn mixed() {
-    let main = "unsigned checksum(unsigned, long *); int main(void) { long word = 0x3837363534333231;
+    let main =
+        "unsigned checksum(unsigned, long *); int main(void) { long word = 0x3837363534333231;
         return checksum(0, &word) != 0x6087809a; }";
     check(&X86_64, example("checksum"), main);
 }

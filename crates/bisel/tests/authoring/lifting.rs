@@ -15,10 +15,19 @@ pub fn source() -> PathBuf {
 /// Each text stands for `leaves.c`.
 pub fn compare(target: &Target, texts: &[String]) {
     let (folder, driver) = (Folder::new(), source().with_file_name("leaves-driver.c"));
-    support::run(target.gnu("gcc").args(FLAGS).args([&source(), &driver]).args(["-lm", "-o"]).arg(folder.path("main")));
+    support::run(
+        target
+            .gnu("gcc")
+            .args(FLAGS)
+            .args([&source(), &driver])
+            .args(["-lm", "-o"])
+            .arg(folder.path("main")),
+    );
     let expected = target.execute(&folder.path("main"));
     let texts: Vec<_> = texts.iter().map(String::as_str).collect();
-    for (index, printed) in run_each(target, &texts, &format!("#include {driver:?}")).iter().enumerate() {
+    for (index, printed) in
+        run_each(target, &texts, &format!("#include {driver:?}")).iter().enumerate()
+    {
         let difference = printed.lines().zip(expected.lines()).find(|it| it.0 != it.1);
         assert!(*printed == expected, "{}, text {index}: {difference:?}", target.name);
     }
@@ -32,7 +41,8 @@ fn leaves(target: &Target, levels: &[&[&str]]) {
     let mut texts = Vec::new();
     for level in levels {
         let flags = ["-S", "-o", "-", "-fno-ipa-ra"];
-        let assembly = support::run(target.gnu("gcc").args(FLAGS).args(*level).args(flags).arg(source()));
+        let assembly =
+            support::run(target.gnu("gcc").args(FLAGS).args(*level).args(flags).arg(source()));
         texts.extend([lift(&assembly, &[]), lift(&assembly, &["--free-registers"])]);
     }
     compare(target, &texts);
@@ -57,14 +67,16 @@ const SHIFT: &str = ".globl f\nf: movq %rdi, %r11\n notq %r11\n movl %esi, %ecx\
 
 #[test]
 fn what_is_not_freed_stays_as_it_was() {
-    let expected = "movq %rdi, %r11; notq %r11; movl %esi, %ecx; shlq %cl, %r11; leaq 1(%r11), %rax; retq";
+    let expected =
+        "movq %rdi, %r11; notq %r11; movl %esi, %ecx; shlq %cl, %r11; leaq 1(%r11), %rax; retq";
     assert_eq!(instructions(&lift(SHIFT, &[])).join("; "), expected);
 }
 
 #[test]
 fn only_fixed_registers_stay_pinned() {
     let text = lift(SHIFT, &["--free-registers", "--results=rax"]);
-    let pins: std::collections::BTreeSet<_> = text.split("!x86.reg<").skip(1).map(|it| &it[..3]).collect();
+    let pins: std::collections::BTreeSet<_> =
+        text.split("!x86.reg<").skip(1).map(|it| &it[..3]).collect();
     assert_eq!(Vec::from_iter(pins), ["rax", "rcx", "rdi", "rsi"], "{text}");
 }
 
@@ -78,7 +90,11 @@ fn what_cannot_be_followed_is_refused() {
         ("x86_64", "rep stosb\n ret", "stosb"),
         ("x86_64", "frob %rax", "frob"),
         ("riscv64", "addi a0, a0, 1", "beyond its end"),
-        ("riscv64", "lla a1, 1f\n add a0, a0, a1\n jr a0\n1: nop\n2: ret\n .data\n .word 2b - 1b", "distance"),
+        (
+            "riscv64",
+            "lla a1, 1f\n add a0, a0, a1\n jr a0\n1: nop\n2: ret\n .data\n .word 2b - 1b",
+            "distance",
+        ),
     ] {
         let error = refusal(&format!(".globl f\nf: {body}\n"), &["lift", "-mtriple", triple]);
         assert!(error.contains(cause), "{body}: {error}");

@@ -51,9 +51,14 @@ fn reprint(text: &str, flags: &[&str]) -> String {
 /// The error for a text.
 fn refusal(text: &str, arguments: &[&str]) -> String {
     let folder = Folder::new();
-    let output = support::bisel().args(arguments).arg(folder.write("f.mlir", text)).output().unwrap();
+    let output =
+        support::bisel().args(arguments).arg(folder.write("f.mlir", text)).output().unwrap();
     let error = String::from_utf8(output.stderr).unwrap();
-    assert!(output.status.code() == Some(1) && error.contains("error: "), "{}: {error}\n{text}", output.status);
+    assert!(
+        output.status.code() == Some(1) && error.contains("error: "),
+        "{}: {error}\n{text}",
+        output.status
+    );
     assert!(!error.contains("internal error") && !folder.path("f.o").exists(), "{error}");
     error
 }
@@ -61,7 +66,10 @@ fn refusal(text: &str, arguments: &[&str]) -> String {
 /// The mnemonics and operands of the text's code.
 fn instructions(text: &str) -> Vec<String> {
     let listing = compile(text, &["-filetype=asm"]);
-    let code = listing.lines().filter_map(|line| line.strip_prefix('\t')).filter(|it| !it.starts_with('.'));
+    let code = listing
+        .lines()
+        .filter_map(|line| line.strip_prefix('\t'))
+        .filter(|it| !it.starts_with('.'));
     code.map(|line| line.replace('\t', " ")).collect()
 }
 
@@ -69,9 +77,13 @@ fn instructions(text: &str) -> Vec<String> {
 fn run_each(target: &Target, texts: &[&str], main: &str) -> Vec<String> {
     let folder = Folder::new();
     let [driver, object, program] = ["main.o", "f.o", "main"].map(|name| folder.path(name));
-    support::run(target.gnu("gcc").args(["-O1", "-c", "-o"]).args([&driver, &folder.write("main.c", main)]));
+    support::run(
+        target.gnu("gcc").args(["-O1", "-c", "-o"]).args([&driver, &folder.write("main.c", main)]),
+    );
     let run = |text: &&str| {
-        support::run(support::bisel().arg("-verify-machineinstrs").arg(folder.write("f.mlir", text)));
+        support::run(
+            support::bisel().arg("-verify-machineinstrs").arg(folder.write("f.mlir", text)),
+        );
         target.link(&[&object, &driver], &program);
         target.execute(&program)
     };
@@ -84,7 +96,10 @@ fn check(target: &Target, text: &str, main: &str) {
     let effect = reprint(text, &["--machine-form=effect"]);
     let allocated = compile(text, &["-stop-after=lay-out", "--machine-form=effect"]);
     let through_mlir = |text| {
-        filter(support::llvm("mlir-opt").arg("--allow-unregistered-dialect"), &reprint(text, &["-mlir-print-op-generic"]))
+        filter(
+            support::llvm("mlir-opt").arg("--allow-unregistered-dialect"),
+            &reprint(text, &["-mlir-print-op-generic"]),
+        )
     };
     run_each(target, &[text, &effect, &allocated, &through_mlir(text)], main);
 }

@@ -21,7 +21,11 @@ fn a_generic_loop_around_one_instruction() {
         %result = bisel.xor %more, %seed : i32
         bisel.return %result : i32
     }"#;
-    check(&X86_64, text, r#"unsigned f(char *, long); int main(void) { return f("123456789", 9) != 0xe3069283; }"#);
+    check(
+        &X86_64,
+        text,
+        r#"unsigned f(char *, long); int main(void) { return f("123456789", 9) != 0xe3069283; }"#,
+    );
 }
 
 #[test]
@@ -35,10 +39,19 @@ fn generic_operations_on_registers() {
         %y = riscv.sub %ones, %b : (i64, !riscv.reg<a1>) -> !riscv.reg<a0>
         riscv_func.return %y : !riscv.reg<a0>
     }";
-    check(&RISCV64, text, "long f(long, long); int main(void) { return f(1000, 3) != __builtin_popcount(1003 / 7) - 3; }");
+    check(
+        &RISCV64,
+        text,
+        "long f(long, long); int main(void) { return f(1000, 3) != __builtin_popcount(1003 / 7) - 3; }",
+    );
     let code = instructions(text);
-    let position = |start: &str| code.iter().position(|it| it.starts_with(start)).unwrap_or_else(|| panic!("{code:?}"));
-    assert!(position("xor t1, a0, a1") < position("addi t2, t1, 0") && position("addi t2") < position("sub a0, "));
+    let position = |start: &str| {
+        code.iter().position(|it| it.starts_with(start)).unwrap_or_else(|| panic!("{code:?}"))
+    };
+    assert!(
+        position("xor t1, a0, a1") < position("addi t2, t1, 0")
+            && position("addi t2") < position("sub a0, ")
+    );
 }
 
 #[test]
@@ -66,7 +79,7 @@ fn generic_vectors() {
         %v = bisel.load %p : (i64) -> vector<4xi32>
         %zeros = aarch64.clz.v %v, \"4s\" : vector<4xi32>
         %sum = bisel.add %zeros, %v : vector<4xi32>
-        bisel.store %p, %sum : (i64, vector<4xi32>) -> ()
+        bisel.store %sum, %p : (vector<4xi32>, i64) -> ()
         aarch64_func.return
     }";
     let main = "void f(int *); int main(void) { int a[] = {0, 1, 256, -1}; f(a);
@@ -79,7 +92,7 @@ fn selection_may_not_come_between_flags_and_their_use() {
     let text = "x86_func.func @f(%a: i64, %b: i64, %p: i64) -> i8 {
         x86.cmp.i64 %a, %b : (i64, i64) -> ()
         %product = bisel.mul %a, %b : i64
-        bisel.store %p, %product : (i64, i64) -> ()
+        bisel.store %product, %p : (i64, i64) -> ()
         %is_less = x86.setl : () -> i8
         bisel.return %is_less : i8
     }";

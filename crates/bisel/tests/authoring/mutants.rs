@@ -19,20 +19,33 @@ const COUNT: usize = 334;
 /// A loop with a branch, perhaps a call, and up to twenty values that it carries.
 fn function(index: usize, random: &mut Random) -> String {
     let count = 2 + random.below(19);
-    let mut text = format!("define i64 @f{index}(i64 %a, i64 %b) {{\nentry:\n br label %loop\nloop:\n");
+    let mut text =
+        format!("define i64 @f{index}(i64 %a, i64 %b) {{\nentry:\n br label %loop\nloop:\n");
     text += " %i = phi i64 [0, %entry], [%next, %join]\n";
-    (0..count).for_each(|n| _ = writeln!(text, " %x{n} = phi i64 [{}, %entry], [%z{n}, %join]", ["%a", "%b", "9"][n as usize % 3]));
+    (0..count).for_each(|n| {
+        _ = writeln!(
+            text,
+            " %x{n} = phi i64 [{}, %entry], [%z{n}, %join]",
+            ["%a", "%b", "9"][n as usize % 3]
+        )
+    });
     let mut layer = |text: &mut String, to: &str, from: &str| {
         for n in 0..count {
             let op = random.pick_word("add sub xor mul");
-            _ = writeln!(text, " %{to}{n} = {op} i64 %{from}{n}, %x{}", (n + 1 + random.below(count - 1)) % count);
+            _ = writeln!(
+                text,
+                " %{to}{n} = {op} i64 %{from}{n}, %x{}",
+                (n + 1 + random.below(count - 1)) % count
+            );
         }
     };
     layer(&mut text, "y", "x");
     text += " %test = icmp slt i64 %y0, %y1\n br i1 %test, label %side, label %join\nside:\n";
     text += [" %s = call i64 @outside(i64 %y1)\n", " %s = udiv i64 %y1, 7\n"][index % 2];
     text += " br label %join\njoin:\n %t0 = phi i64 [%y0, %loop], [%s, %side]\n";
-    (1..count).for_each(|n| _ = writeln!(text, " %t{n} = call i64 @llvm.fshl.i64(i64 %y{n}, i64 %y{n}, i64 {n})"));
+    (1..count).for_each(|n| {
+        _ = writeln!(text, " %t{n} = call i64 @llvm.fshl.i64(i64 %y{n}, i64 %y{n}, i64 {n})")
+    });
     layer(&mut text, "z", "t");
     text += " %next = add i64 %i, 1\n %more = icmp ult i64 %next, 5\n br i1 %more, label %loop, label %end\n";
     text += "end:\n %r0 = add i64 %z0, %b\n";
@@ -73,11 +86,11 @@ fn driver() -> String {
     )
 }
 
-fn is_accepted(text: &str) -> bool {
+fn verify(text: &str) -> Result<(), bisel::Error> {
     let (mut options, mut control) = (Options::default(), Control::default());
     control.run_passes = vec!["none".into()];
     set_control(&mut options, control).unwrap();
-    bisel::compile(text.as_bytes(), &options, &mut Vec::new()).is_ok()
+    bisel::compile(text.as_bytes(), &options, &mut Vec::new()).map(drop)
 }
 
 /// `sets` and `assembly` put a number into the register `R`.
@@ -87,18 +100,32 @@ fn check(target: &Target, dialect: &str, sets: &str, assembly: &str) {
     let flags = ["-stop-after=lay-out", "-mtriple", target.triple];
     let text = compile(&(module + "declare i64 @outside(i64)"), &flags);
     let (head, rest) = text.split_at(text.find('\n').unwrap() + 1);
-    let (functions, tail) = rest.rsplit_once("\n  }\n").unwrap();
+    let (functions, tail) =
+        (rest.rsplit_once("\n  }\n").unwrap().0, "bisel.declare @outside {function}\n}");
     let (mut marked, mut registers, mut verdicts) = (String::from(head), Vec::new(), Vec::new());
     for function in functions.split("\n  }\n") {
-        let used: Vec<_> = function.split(".reg<").skip(1).filter_map(|it| it.split('>').next()).collect();
-        let starts = function.match_indices("\n    ").map(|it| it.0);
-        let is_instruction = |at: &usize| !["machine.block", "bisel."].iter().any(|it| function[*at..].lines().nth(1).unwrap().contains(it));
+        let used: Vec<_> =
+            function.split(".reg<").skip(1).filter_map(|it| it.split('>').next()).collect();
+        let body = function.find("{\n    %k").unwrap();
+        let starts = function.match_indices("\n    ").map(|it| it.0).filter(|&at| at > body);
+        let is_instruction = |at: &usize| {
+            !["machine.block", "riscv.label", "bisel."]
+                .iter()
+                .any(|it| function[*at..].lines().nth(1).unwrap().contains(it))
+        };
         let places: Vec<_> = starts.filter(is_instruction).collect();
-        let (register, (before, after)) = (random.pick(&used), function.split_at(random.pick(&places)));
+        let (register, (before, after)) =
+            (random.pick(&used), function.split_at(random.pick(&places)));
         let with = |line: &str| format!("{before}\n{line}{after}\n  }}\n");
         let nop = with(&format!("{dialect}.nop"));
-        assert!(is_accepted(&format!("{head}{nop}{tail}")), "{nop}");
-        verdicts.push(is_accepted(&format!("{head}{}{tail}", with(&format!("%junk = {}", sets.replace('R', register))))));
+        verify(&format!("{head}{nop}{tail}")).unwrap();
+        verdicts.push(
+            verify(&format!(
+                "{head}{}{tail}",
+                with(&format!("%junk = {}", sets.replace('R', register)))
+            ))
+            .is_ok(),
+        );
         marked += &nop;
         registers.push(register);
     }
@@ -106,17 +133,23 @@ fn check(target: &Target, dialect: &str, sets: &str, assembly: &str) {
     let mut pieces = original.split("\tnop\n");
     let mut mutated = String::from(pieces.next().unwrap());
     assert_eq!([registers.len(), pieces.clone().count()], [COUNT; 2]);
-    pieces.zip(&registers).for_each(|(piece, register)| _ = write!(mutated, "\t{}\n{piece}", assembly.replace('R', register)));
+    pieces.zip(&registers).for_each(|(piece, register)| {
+        _ = write!(mutated, "\t{}\n{piece}", assembly.replace('R', register))
+    });
 
     let folder = Folder::new();
     let [expected, found] = [original, mutated].map(|listing| {
-        target.link(&[folder.write("f.s", &listing), folder.write("main.c", &driver())], &folder.path("main"));
+        target.link(
+            &[folder.write("f.s", &listing), folder.write("main.c", &driver())],
+            &folder.path("main"),
+        );
         target.execute(&folder.path("main"))
     });
     let changes: Vec<_> = expected.lines().zip(found.lines()).map(|it| it.0 != it.1).collect();
     let missed: Vec<_> = (0..COUNT).filter(|&index| changes[index] && verdicts[index]).collect();
     assert!(missed.is_empty(), "these were accepted: {missed:?}");
-    let [changed, accepted] = [changes, verdicts].map(|list| list.into_iter().filter(|&it| it).count());
+    let [changed, accepted] =
+        [changes, verdicts].map(|list| list.into_iter().filter(|&it| it).count());
     println!("{}: {changed} of {COUNT} change a result, and {accepted} are accepted", target.name);
     assert!(changed > COUNT / 2 && accepted > COUNT / 20);
 }

@@ -99,7 +99,9 @@ fn classify(mnemonic: &str, plain: Plain) -> Step {
         {
             sum(to, from, mem.offset.into())
         }
-        ("or.i32" | "or.i64", [R(_), Int(-1)]) | ("and.i32" | "and.i64", [R(_), Int(0)]) => Step::Cancel(plain),
+        ("or.i32" | "or.i64", [R(_), Int(-1)]) | ("and.i32" | "and.i64", [R(_), Int(0)]) => {
+            Step::Cancel(plain)
+        }
         _ if CANCELLING.contains(&bare) && has_one_register(&plain) => Step::Cancel(plain),
         _ if merges(mnemonic, &plain) => Step::Merge(plain),
         _ => Step::Plain(plain),

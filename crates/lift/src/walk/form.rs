@@ -36,8 +36,13 @@ impl Walker<'_> {
     /// A variadic function tests whether it was given any vectors. It may as well save them all.
     fn count_vectors(&mut self, plain: &Plain) -> Res<()> {
         match self.program.listing.knowledge.vector_count {
-            Some(reg) if self.is_callers(reg) && plain.form.name == "test.i8" && plain.operands == [Given::Reg(reg); 2] => {
-                let count = bisel_ir::Inst::with_bits(bisel_ir::Op::Const, bisel_ir::Type::I64, 0, 8);
+            Some(reg)
+                if self.is_callers(reg)
+                    && plain.form.name == "test.i8"
+                    && plain.operands == [Given::Reg(reg); 2] =>
+            {
+                let count =
+                    bisel_ir::Inst::with_bits(bisel_ir::Op::Const, bisel_ir::Type::I64, 0, 8);
                 self.constant(reg, count, Held::Other)
             }
             _ => Ok(()),

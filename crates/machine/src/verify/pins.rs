@@ -46,7 +46,8 @@ impl Walk<'_> {
     }
 
     fn is_cut_by_calls(&self) -> bool {
-        self.function.isa.half_saved.contains(self.reg) && self.function.type_of(self.value).bits() > 64
+        self.function.isa.half_saved.contains(self.reg)
+            && self.function.type_of(self.value).bits() > 64
     }
 
     /// Whether the instruction that reads the value in its register needs that for another as well.

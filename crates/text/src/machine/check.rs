@@ -78,7 +78,8 @@ impl Checker<'_> {
 
     fn fit_in_registers(&self, signature: Signature) -> Read<()> {
         let fits = [Class::INT, Class(1)].into_iter().all(|class| {
-            let own = signature.results.iter().filter(|it| (self.function.isa.class_of)(it.ty) == class);
+            let own =
+                signature.results.iter().filter(|it| (self.function.isa.class_of)(it.ty) == class);
             let own: Vec<_> = own.copied().collect();
             own.len() < 2 || (self.backend.returns_in_registers)(&own, signature.info.conv)
         });

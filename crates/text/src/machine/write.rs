@@ -61,6 +61,14 @@ pub fn write(
     if !is_by_hand {
         out.put("stage", &function.stage);
         out.put("kept", &function.is_kept);
+    }
+    let has_wide = || {
+        function
+            .values
+            .iter()
+            .any(|it| names.dialect.wide.iter().any(|wide| wide.holds.bits() == it.ty.bits()))
+    };
+    if !is_by_hand || (!spells_widths && has_wide()) {
         out.put("features", &Some(write_features(function.features, function.isa.description)));
     }
     let (results, arguments) =
@@ -299,6 +307,7 @@ impl Writer<'_> {
         let count = earlier.clone().count() as u32;
         let index = earlier.any(|it| self.forms.fit(it, &[], shown).is_some()).then_some(count);
         let is_obscure = function.is_kept
+            && !crate::xdsl::has_instruction(self.names.dialect.name, form.name)
             && (index.is_some() || form.is_for_assembly() || form.features != Default::default());
         let (name, items) = is_obscure
             .then(|| self.forms.as_mnemonic(form, immediates, shown))
