@@ -220,8 +220,8 @@ mod tests {
     #[test]
     fn an_internal_error_names_the_function_and_the_stage() {
         // The alias is the last symbol, and each tier will look for it.
-        let ir = b"define i8 @f() { %x = load i8, ptr @own  ret i8 %x } @own = alias i8, ptr @real @real = global i8 0";
-        let spoil = |module: &mut Module| module.symbols.truncate(2);
+        let ir = b"declare void @other() define ptr @f() { ret ptr @own } @own = thread_local alias i8, ptr @real @real = thread_local global i8 0";
+        let spoil = |module: &mut Module| module.symbols.truncate(3);
 
         let error = compile_adjusted(ir, &Options::default(), spoil, &mut Vec::new()).unwrap_err();
         let message = error.to_string();
@@ -233,6 +233,6 @@ mod tests {
 
         let options = Options { opt_level: crate::OptLevel::Speed, ..Options::default() };
         let error = compile_adjusted(ir, &options, spoil, &mut Vec::new()).unwrap_err();
-        assert!(error.to_string().contains("internal error while running the pass `"), "{error}");
+        assert!(error.to_string().contains("`f`: internal error while encoding"), "{error}");
     }
 }

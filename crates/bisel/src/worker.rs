@@ -114,7 +114,7 @@ impl Worker {
                 let Some(text) =
                     driver.run(steps, level, &Context { linking, ..*context }, watch)?
                 else {
-                    let (legal, code) = driver.optimizer.encode(linking)?;
+                    let (legal, code) = guard("encoding", || driver.optimizer.encode(linking))??;
                     out.add(context.order, [legal, legal], code, context.linking);
                     return Ok(());
                 };

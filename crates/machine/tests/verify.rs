@@ -167,7 +167,9 @@ fn plant(stage: Stage, expected: &str, code: impl Fn(&mut Sketch, bool)) {
 fn structure() {
     let check = |expected, code: fn(&mut Sketch, bool)| plant(Stage::Selected, expected, code);
     check("does not end its block", |s, bad| {
-        bad.then(|| s.push(Op::Return, &[], &[])).unwrap_or(())
+        if bad {
+            s.push(Op::Return, &[], &[]);
+        }
     });
     check("has 0 arguments for 1 parameters", |s, bad| {
         let (next, value) = (s.new_block(), s.define(Place::None));
@@ -187,7 +189,7 @@ fn structure() {
         }
         s.block = other;
     });
-    check("destroyed since", |s, bad| {
+    check("flags that have been destroyed", |s, bad| {
         s.compare();
         if bad {
             s.call()

@@ -150,10 +150,11 @@ fn can_sink(function: &Function, inst: &Inst, between: &[Inst]) -> bool {
         let effects = function.effects(other);
         let reads_flags = are_flags_own && effects.has(Effects::USES_FLAGS);
         are_flags_own &= !effects.has(Effects::SETS_FLAGS);
-        !reads_flags
-            && !effects.has(Effects::BARRIER)
-            && !(loads && effects.has(Effects::STORES))
-            && !function.operands(other).iter().any(|operand| is_result(operand.value))
+        let conflicts = reads_flags
+            || effects.has(Effects::BARRIER)
+            || (loads && effects.has(Effects::STORES))
+            || function.operands(other).iter().any(|operand| is_result(operand.value));
+        !conflicts
     })
 }
 

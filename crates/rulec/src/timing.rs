@@ -27,7 +27,7 @@ pub fn declare(model: &mut Model, timing: Timing) -> Result<()> {
         return timing.subjects[0]
             .0
             .span
-            .fail(format!("this has {columns} columns for {cores} cores"));
+            .fail(format!("expected {cores} columns, one for each core, not {columns}"));
     }
     for (name, kinds) in &timing.subjects {
         let forms = forms_named(model, name, kinds.as_deref());

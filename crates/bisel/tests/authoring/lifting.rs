@@ -81,6 +81,20 @@ fn only_fixed_registers_stay_pinned() {
 }
 
 #[test]
+fn a_callee_in_memory_is_called_with_its_stack_arguments() {
+    let assembly =
+        ".globl f\nf: subq $24, %rsp\n movq %rsi, (%rsp)\n call *(%rdi)\n addq $24, %rsp\n ret\n";
+    let texts = [lift(assembly, &[]), lift(assembly, &["--free-registers"])];
+    let driver = r#"
+        #include <stdio.h>
+        long f(void *callee, long seventh);
+        long last(long a, long b, long c, long d, long e, long f, long g) { return g + 1; }
+        int main(void) { void *callee = last; printf("%ld", f(&callee, 41)); }
+    "#;
+    assert_eq!(run_each(&X86_64, &[&texts[0], &texts[1]], driver), ["42", "42"]);
+}
+
+#[test]
 fn what_cannot_be_followed_is_refused() {
     for (triple, body, cause) in [
         ("x86_64", "subq %rdi, %rsp\n ret", "stack pointer"),

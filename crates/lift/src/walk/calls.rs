@@ -74,7 +74,10 @@ impl Walker<'_> {
             .filter(has_value)
             .fold(self.state.stale & !registers(&results), |set, it| set | it.set());
         self.narrow_half_saved()?;
+        // The temporary may have the callee.
+        let temporary = self.temporary;
         let words = self.load_stack_arguments()?;
+        self.temporary = temporary;
         self.hand_over(callee, &results, Tail::No, words)?;
         lost.into_iter().try_for_each(|reg| self.undefine(reg, Held::Lost))?;
         self.state.stale = if own.is_some() { stale } else { RegSet::EMPTY };
