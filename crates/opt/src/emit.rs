@@ -16,6 +16,9 @@ use crate::frame::shape::Shape;
 use crate::layout::destinations;
 use branches::Branches;
 
+/// Every target's jump reaches across a function of this many bytes.
+const NEAR: u32 = 1 << 16;
+
 pub struct Emitter {
     code: Code,
     branches: Branches,
@@ -67,6 +70,10 @@ impl Emitter {
         loop {
             self.branches.forget();
             self.encode(function, features, linking, &shape, &destinations)?;
+            if let Some(longer) = self.needed_reach(function, features) {
+                features = longer;
+                continue;
+            }
             if self.branches.relax(features, may_shorten) {
                 self.encode(function, features, linking, &shape, &destinations)?;
             }
@@ -82,6 +89,17 @@ impl Emitter {
                     longer.filter(|_| borrowed(function).is_empty()).ok_or_else(too_large)?;
             }
         }
+    }
+
+    /// The features for longer jumps, if the first encoding shows that these will not do.
+    fn needed_reach(&mut self, function: &Function, features: Features) -> Option<Features> {
+        if self.code.offset() < NEAR || self.branches.can_reach(features) {
+            return None;
+        }
+        let longer = |features: &Features| (function.isa.with_longer_reach)(*features);
+        std::iter::successors(longer(&features), longer)
+            .find(|&it| self.branches.can_reach(it))
+            .filter(|_| borrowed(function).is_empty())
     }
 
     fn encode(

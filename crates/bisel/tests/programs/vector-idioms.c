@@ -8,7 +8,7 @@ static volatile double floats[] = {0.0, -0.0, 1.5, -2.5, __builtin_nan(""), __bu
 
 #define PRODUCT(name, A, B, T, count, second)                                                         \
   __attribute__((noinline)) static void name(VECTOR(T, count) *out, VECTOR(A, count) *a, VECTOR(B, count) *b) { \
-    VECTOR(T, count) y = __builtin_convertvector(*b, VECTOR(T, count));                               \
+    VECTOR(T, count) y = __builtin_convertvector(*b, VECTOR(T, count)); (void)y;                      \
     *out = __builtin_convertvector(*a, VECTOR(T, count)) * (second);                                  \
   }                                                                                                   \
   static int check_##name(int i, int j) {                                                             \
@@ -16,7 +16,7 @@ static volatile double floats[] = {0.0, -0.0, 1.5, -2.5, __builtin_nan(""), __bu
     for (int lane = 0; lane < count; lane++) a[lane] = numbers[(i + lane) % 12], b[lane] = numbers[(j + 5 * lane) % 12]; \
     name(&out, &a, &b);                                                                               \
     for (int lane = 0; lane < count; lane++) {                                                        \
-      volatile T x = a[lane], y = b[lane];                                                            \
+      volatile T x = a[lane], y = b[lane]; (void)y;                                                   \
       if (out[lane] != (T)(x * (second))) return 0;                                                   \
     }                                                                                                 \
     return 1;                                                                                         \
@@ -34,14 +34,14 @@ PRODUCTS(PRODUCT)
 // The loop is for the vectoriser.
 #define CHOICE(name, T, choice)                                                                       \
   __attribute__((noinline)) static void name(T *restrict out, const T *x, const T *y) {               \
-    for (int i = 0; i < 48; i++) { T a = x[i], b = y[i]; out[i] = choice; }                           \
+    for (int i = 0; i < 48; i++) { T a = x[i], b = y[i]; (void)b; out[i] = choice; }                  \
   }                                                                                                   \
   static int check_##name(int first, int j) {                                                         \
     T x[48], y[48], out[48];                                                                          \
     for (int i = 0; i < 48; i++) x[i] = floats[(i + first) % 7], y[i] = floats[i / 7];                \
     name(out, x, y);                                                                                  \
     for (int i = 0; i < 48; i++) {                                                                    \
-      volatile T a = x[i], b = y[i];                                                                  \
+      volatile T a = x[i], b = y[i]; (void)b;                                                         \
       T wanted = choice;                                                                              \
       if (__builtin_memcmp(&wanted, &out[i], sizeof wanted)) return 0;                                \
     }                                                                                                 \

@@ -14,6 +14,11 @@ pub struct Hole {
 }
 
 impl Code {
+    /// Whether every use of a label so far would fit if the label were at this distance from it.
+    pub fn reaches(&self, distance: i64) -> bool {
+        self.fixups.iter().all(|fixup| (fixup.kind.patch)(&mut [0; 8], distance))
+    }
+
     /// Empties the buffer and encodes just this form, if the operands fit it.
     pub fn try_form(
         &mut self,

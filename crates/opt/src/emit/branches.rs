@@ -177,6 +177,18 @@ impl Branches {
         ));
     }
 
+    /// Whether a jump with these features would reach from every site to its target.
+    pub fn can_reach(&mut self, features: Features) -> bool {
+        self.probe.reset(&Default::default(), features);
+        (self.isa.jump)(&mut self.probe, Label(0));
+        self.sites.iter().all(|&(site, start, _)| match site {
+            Site::Branch { target, .. } => {
+                self.probe.reaches(i64::from(self.blocks[target.index()].0) - i64::from(start))
+            }
+            Site::Padding { .. } => true,
+        })
+    }
+
     /// Chooses the lengths, and gives whether any is not the usual one.
     pub fn relax(&mut self, features: Features, may_shorten: bool) -> bool {
         self.probe.reset(&Default::default(), features);
