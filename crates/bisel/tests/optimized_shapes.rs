@@ -53,6 +53,11 @@ fn an_early_exit_sets_up_no_frame() {
 }
 
 #[test]
+fn an_undefined_result_is_extended_to_zero() {
+    assert_eq!(code("define signext i8 @f() { ret i8 undef }"), ["xorl %eax, %eax", "retq"]);
+}
+
+#[test]
 fn a_call_in_tail_position_is_a_jump() {
     let code = code("define i64 @f(i64 %a) { %r = tail call i64 @other(i64 %a) ret i64 %r }");
     assert_eq!(code, ["jmp other@PLT"]);

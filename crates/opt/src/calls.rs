@@ -22,7 +22,7 @@ pub struct CallLowering {
     own: Assignment,
     callee: Assignment,
     old: Vec<Inst>,
-    /// By value: the number that it is, if that is an integer constant.
+    /// By value: the number that it is, if that is an integer constant. `undef` extends to 0.
     numbers: Vec<Option<i64>>,
 }
 
@@ -91,8 +91,10 @@ impl Lowering<'_> {
                 op => {
                     if let Op::Constant(constant) = op {
                         let value = self.function.operands(inst)[0].value;
+                        let generic = &self.function.generic;
+                        let is_undefined = generic.def(constant).op == ir::Op::Undef;
                         self.buffers.numbers[value.index()] =
-                            self.function.generic.as_const(constant);
+                            generic.as_const(constant).or(is_undefined.then_some(0));
                     }
                     self.function.block_mut(block).insts.push(*inst);
                 }
