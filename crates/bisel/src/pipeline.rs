@@ -234,5 +234,10 @@ mod tests {
         let options = Options { opt_level: crate::OptLevel::Speed, ..Options::default() };
         let error = compile_adjusted(ir, &options, spoil, &mut Vec::new()).unwrap_err();
         assert!(error.to_string().contains("`f`: internal error while encoding"), "{error}");
+
+        // A pass asks whether what is loaded is constant.
+        let ir = b"declare void @other() define i8 @f() { %x = load i8, ptr @own  ret i8 %x } @own = alias i8, ptr @real @real = global i8 0";
+        let error = compile_adjusted(ir, &options, spoil, &mut Vec::new()).unwrap_err();
+        assert!(error.to_string().contains("internal error while running the pass `"), "{error}");
     }
 }
