@@ -34,8 +34,8 @@ pub fn read<'a, 'o>(
     options: &'o Options,
 ) -> Result<(Module, Bodies<'a>, Cow<'o, Options>), Error> {
     if !bisel_text::is_text(input) {
-        let (module, bodies) =
-            bisel_llvm::read(input).map_err(|error| from_reader(error, input))?;
+        let (module, bodies) = bisel_llvm::read_for(input, options.triple.as_deref())
+            .map_err(|error| from_reader(error, input))?;
         return Ok((module, Bodies::Llvm(Box::new(bodies)), Cow::Borrowed(options)));
     }
     let (mut module, settings, bodies) =
@@ -66,7 +66,7 @@ pub fn settings(
     Settings {
         after: after.map(String::from),
         cpu: options.cpu.clone().or(triple.is_none().then(|| "native".into())),
-        triple: triple.or(Some(target.backend.architectures[0].into())),
+        triple: triple.or(Some(target.architecture.names[0].into())),
         features: options.features.clone().filter(|list| !list.is_empty()),
         abi: options.abi.clone().or(module.abi.clone()),
         is_executable: target.relocation_model == RelocationModel::Executable,

@@ -9,8 +9,8 @@ pub use crate::guard::{INTERNAL_ERROR, is_guarded};
 use crate::input::from_reader;
 pub use crate::passes::{Control, Point, Report};
 use crate::target::Target;
-pub use crate::target::{BACKENDS, backend_for};
-use crate::worker::{Compiled, Worker};
+pub use crate::target::{ARCHITECTURES, BACKENDS, architecture_for, backend_for};
+use crate::worker::{Compiled, Setting, Worker};
 use crate::{Error, OptLevel, Options};
 
 pub fn read_program(input: &[u8]) -> Result<Program, Error> {
@@ -48,12 +48,12 @@ pub fn target_of_assembly(input: &[u8]) -> &'static str {
         let words = text.lines().filter_map(|line| line.split_whitespace().next());
         let known =
             words.filter(|word| !is_taken && !index.get(platform.forms, word).is_empty()).count();
-        (is_taken, known, backend.architectures.contains(&std::env::consts::ARCH))
+        (is_taken, known, backend.architecture.names.contains(&std::env::consts::ARCH))
     };
     BACKENDS
         .iter()
         .max_by_key(merit)
-        .map_or(std::env::consts::ARCH, |backend| backend.architectures[0])
+        .map_or(std::env::consts::ARCH, |backend| backend.architecture.names[0])
 }
 
 /// Raises assembly into the text of machine SSA. `results` names registers. Of the options' control,
@@ -65,21 +65,21 @@ pub fn lift(
     frees_registers: bool,
     results: Option<&[String]>,
 ) -> Result<String, Error> {
-    let blank = bisel_ir::Module::new(bisel_ir::Type::I64);
-    let target = Target::choose(&blank, options)?;
+    let target = Target::for_new_module(options)?;
+    let (blank, backend) =
+        (bisel_ir::Module::new(target.architecture.pointer), target.registers("lifting")?);
     let register = |name: &String| {
-        let found = target.backend.platform.dialect.register_named(name);
+        let found = backend.platform.dialect.register_named(name);
         found.ok_or_else(|| Error::new(format!("there is no register `{name}`")))
     };
     let results = results
         .map(|names| names.iter().filter(|it| *it != "none").map(register).collect())
         .transpose()?;
     let wanted = bisel_lift::Options { features: target.features(0)?, frees_registers, results };
-    let lifted =
-        crate::guard::guard("lifting", || bisel_lift::lift(input, target.backend, &wanted));
+    let lifted = crate::guard::guard("lifting", || bisel_lift::lift(input, backend, &wanted));
     let (module, functions) = lifted.map_err(Error::new)?.map_err(Error::new)?;
     let Control { in_generic_form, encoding, .. } = options.control;
-    let writer = bisel_text::Writer::new(&module, target.backend, in_generic_form, encoding);
+    let writer = bisel_text::Writer::new(&module, backend, in_generic_form, encoding);
     let functions: Vec<_> = functions.iter().map(|function| writer.machine(function)).collect();
     Ok(writer.module(
         &crate::input::settings(&blank, &target, options, None),
@@ -93,14 +93,14 @@ pub type Refused = Vec<(Symbol, String)>;
 /// Compiles as many of the functions as it can, on this thread.
 pub fn compile_program(program: &Program, options: &Options) -> Result<(Vec<u8>, Refused), Error> {
     let (module, target) = (&program.module, Target::choose(&program.module, options)?);
-    let (platform, model) = (target.backend.platform, target.relocation_model);
+    let model = target.relocation_model;
     let direct: Vec<_> = module.symbols.iter().map(|data| model.is_direct(data)).collect();
-    let linking = Linking { module, platform, model, direct: &direct };
-    let (mut worker, mut compiled) = (Worker::new(target.backend, options), Compiled::default());
+    let (mut worker, mut compiled) = (Worker::new(&target, options), Compiled::default());
     let (mut rest, mut refused, mut output) = (module.clone(), Vec::new(), Vec::new());
     for (order, function) in program.functions.iter().enumerate() {
         let features = target.features(module.function_info(function.symbol).cpu)?;
-        if let Err(refusal) = worker.compile(order, function, features, &linking, &mut compiled) {
+        let setting = Setting { order, features, module, model, direct: &direct };
+        if let Err(refusal) = worker.compile(setting, None, function, &mut compiled) {
             rest.symbols[function.symbol.index()].kind = SymbolKind::Declared { function: true };
             refused.push((function.symbol, refusal.message));
         }
@@ -116,14 +116,15 @@ pub fn explain(program: &Program, name: &str, options: &Options) -> Result<Strin
         return Err(Error::new(format!("it defines no function `{}`", name.escape_debug())));
     };
     let target = Target::choose(module, options)?;
-    let (platform, model) = (target.backend.platform, target.relocation_model);
+    let backend = target.registers("explaining selection")?;
+    let (platform, model) = (backend.platform, target.relocation_model);
     let direct: Vec<_> = module.symbols.iter().map(|data| model.is_direct(data)).collect();
     let linking = Linking { module, platform, model, direct: &direct };
     let features = target.features(module.function_info(function.symbol).cpu)?;
     let settings =
         Settings { for_size: options.opt_level == OptLevel::Size, ..Settings::default() };
-    let core = target.backend.description.core(features).name;
-    match Optimizer::new(target.backend, settings).explain(function, features, &linking) {
+    let core = target.architecture.description.core(features).name;
+    match Optimizer::new(backend, settings).explain(function, features, &linking) {
         Ok(text) => Ok(format!("function @{name}, tuned for the {core} core\n{text}")),
         Err(Stop::Refused(refusal)) => Err(Error::new(refusal.message)),
         Err(Stop::Declined(why)) => {

@@ -185,6 +185,11 @@ impl Control {
         self.prints() || self.start.is_some() || !self.debug_only.is_empty() || self.forbids_spills
     }
 
+    /// The same, or whether it has passes of the user's.
+    pub(crate) fn concerns_passes(&self) -> bool {
+        self.needs_passes() || !self.inserted.is_empty()
+    }
+
     /// Refuses names that are no passes, and flags that contradict each other.
     pub fn check(&self) -> Result<(), Error> {
         self.plan().map(drop)

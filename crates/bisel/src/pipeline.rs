@@ -11,15 +11,14 @@ use std::thread;
 
 use bisel_emit::Batch;
 use bisel_ir::{Function, Module};
-use bisel_target::{Linking, Refusal};
+use bisel_target::Refusal;
 use bisel_text::Writer;
 
 use crate::guard::guard;
 use crate::input::{self, Bodies, from_reader};
-use crate::passes::driver::Context;
 use crate::target::Target;
 use crate::timings::{Phase, Stopwatch};
-use crate::worker::{Compiled, Worker};
+use crate::worker::{Compiled, Setting, Worker};
 use crate::write::{assemble_module, write};
 use crate::{Error, Options, Timings};
 
@@ -50,21 +49,21 @@ pub(crate) fn compile_adjusted(
     let (options, control) = (&*options, &options.control);
     adjust(&mut module);
     let target = Target::choose(&module, options)?;
-    if matches!(&bodies, Bodies::Text(bodies, _) if !bodies.suits(target.backend)) {
+    if matches!(&bodies, Bodies::Text(bodies, _) if !bodies.suits(target.registers("reading machine IR")?))
+    {
         return Err(Error::new("the text is for another target"));
     }
-    let platform = target.backend.platform;
     let module_asm =
         guard("assembling", || assemble_module(&module, &target)).map_err(Error::new)??;
     let model = target.relocation_model;
     let direct: Vec<_> = module.symbols.iter().map(|data| model.is_direct(data)).collect();
-    let linking = Linking { module: &module, platform, model, direct: &direct };
     watch.lap(Phase::Tables);
     let mut timings = watch.timings;
 
-    let writer = control
-        .prints()
-        .then(|| Writer::new(&module, target.backend, control.in_generic_form, control.encoding));
+    let writer = target
+        .backend
+        .filter(|_| control.prints())
+        .map(|backend| Writer::new(&module, backend, control.in_generic_form, control.encoding));
     let (next, end) = (AtomicUsize::new(0), AtomicUsize::new(bodies.len()));
     let job = Job {
         input,
@@ -72,7 +71,7 @@ pub(crate) fn compile_adjusted(
         module: &module,
         bodies: &bodies,
         target: &target,
-        linking,
+        direct: &direct,
         writer: writer.as_ref(),
         next,
         end,
@@ -101,7 +100,7 @@ struct Job<'a> {
     module: &'a Module,
     bodies: &'a Bodies<'a>,
     target: &'a Target,
-    linking: Linking<'a>,
+    direct: &'a [bool],
     writer: Option<&'a Writer<'a>>,
     /// The next function to take, and the first that need not be: past the last, or one that failed.
     next: AtomicUsize,
@@ -153,31 +152,32 @@ impl Job<'_> {
 
     /// `share` is the weight that this worker can expect.
     fn work(&self, share: usize) -> Outcome {
-        let mut worker = Worker::new(self.target.backend, self.options);
+        let mut worker = Worker::new(self.target, self.options);
         let optimizes = self.options.opt_level != crate::OptLevel::None;
         let (mut decoder, mut function) = (None, Function::default());
         let mut compiled = Compiled { batch: Batch::with_room_for(share), ..Compiled::default() };
         let mut compile = |index: usize| {
-            let bodies = match self.bodies {
-                Bodies::Llvm(bodies) => bodies,
-                Bodies::Text(bodies, _) => {
-                    return self.resume(bodies, index, &mut worker, &mut function, &mut compiled);
+            let bodies = match (self.bodies, &mut worker) {
+                (Bodies::Llvm(bodies), _) => bodies,
+                (Bodies::Text(bodies, _), Worker::Registers(tiers)) => {
+                    return self.resume(bodies, index, tiers, &mut function, &mut compiled);
                 }
+                _ => unreachable!("text has been refused for a target without registers"),
             };
             let decoder =
                 decoder.get_or_insert_with(|| bodies.decoder(self.module).with_hints(optimizes));
             guard("reading", || decoder.decode(index, &mut function))
                 .map_err(|fault| self.named(index, fault))?
                 .map_err(|error| from_reader(error, self.input))?;
-            worker.watch.lap(Phase::Bodies);
+            worker.watch().lap(Phase::Bodies);
             worker
-                .compile_in(&self.context(index)?, &function, &mut compiled)
+                .compile(self.setting(index)?, self.writer, &function, &mut compiled)
                 .map_err(|refusal| self.refused(index, refusal))
         };
         loop {
             let index = self.next.fetch_add(1, Relaxed);
             if index >= self.end.load(Relaxed) {
-                return Ok((compiled, worker.watch.timings));
+                return Ok((compiled, std::mem::take(&mut worker.watch().timings)));
             }
             if let Err(error) = compile(index) {
                 self.end.fetch_min(index, Relaxed);
@@ -186,16 +186,16 @@ impl Job<'_> {
         }
     }
 
-    fn context(&self, index: usize) -> Result<Context<'_>, Error> {
+    fn setting(&self, index: usize) -> Result<Setting<'_>, Error> {
         let info = self.module.function_info(self.bodies.symbol(index));
         let features = (self.target.features(info.cpu))
             .map_err(|error| self.refused(index, Refusal::new(error.to_string())))?;
-        Ok(Context {
+        Ok(Setting {
             order: index,
             features,
-            linking: &self.linking,
-            known: self.module,
-            writer: self.writer,
+            module: self.module,
+            model: self.target.relocation_model,
+            direct: self.direct,
         })
     }
 

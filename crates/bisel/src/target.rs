@@ -2,12 +2,20 @@
 //! module, else from the host.
 
 use bisel_emit::Features;
-use bisel_ir::{Cpu, Module, Type};
-use bisel_target::{Backend, RelocationModel};
+use bisel_ir::{Cpu, Module, SymbolKind};
+use bisel_target::{Architecture, Backend, RelocationModel};
 
 use crate::{Error, Options};
 
 /// Every target.
+pub static ARCHITECTURES: &[&Architecture] = &[
+    &bisel_x86_64::BACKEND.architecture,
+    &bisel_aarch64::BACKEND.architecture,
+    &bisel_riscv64::BACKEND.architecture,
+    &bisel_wasm32::ARCHITECTURE,
+];
+
+/// Those with registers.
 pub static BACKENDS: &[&Backend] =
     &[&bisel_x86_64::BACKEND, &bisel_aarch64::BACKEND, &bisel_riscv64::BACKEND];
 
@@ -18,30 +26,38 @@ const FOREIGN: [&str; 12] = [
 ];
 
 pub struct Target {
-    pub backend: &'static Backend,
+    pub architecture: &'static Architecture,
+    /// `None` for WebAssembly.
+    pub backend: Option<&'static Backend>,
     pub relocation_model: RelocationModel,
     /// For each of the module's CPUs, the first of which names nothing; or why it is refused.
     features: Vec<Result<Features, String>>,
 }
 
 impl Target {
+    /// For a module that has nothing yet, and the target's pointers.
+    pub fn for_new_module(options: &Options) -> Result<Target, Error> {
+        let triple = options.triple.as_deref().filter(|triple| !triple.is_empty());
+        let architecture = architecture_for(triple.unwrap_or(std::env::consts::ARCH))?;
+        Target::choose(&Module::new(architecture.pointer), options)
+    }
+
     pub fn choose(module: &Module, options: &Options) -> Result<Target, Error> {
         let triple = options
             .triple
             .as_deref()
             .or(module.triple.as_deref())
             .filter(|triple| !triple.is_empty());
-        let backend = backend_for(triple.unwrap_or(std::env::consts::ARCH))?;
-        if module.pointer != Type::I64 {
-            let bits = module.pointer.bits();
+        let architecture = architecture_for(triple.unwrap_or(std::env::consts::ARCH))?;
+        if module.pointer != architecture.pointer {
+            let [bits, needed] = [module.pointer, architecture.pointer].map(|ty| ty.bits());
             return Err(Error::new(format!(
-                "the module's pointers have {bits} bits, and the target's have 64"
+                "the module's pointers have {bits} bits, and the target's have {needed}"
             )));
         }
-        let description = backend.description;
+        let description = architecture.description;
         let default_cpu = options.cpu.as_deref().or(triple.is_none().then_some("native"));
-        if default_cpu == Some("native") && !backend.architectures.contains(&std::env::consts::ARCH)
-        {
+        if default_cpu == Some("native") && !architecture.names.contains(&std::env::consts::ARCH) {
             return Err(Error::new("the CPU `native` is of another architecture than the target"));
         }
         let abi = options.abi.as_deref().or(module.abi.as_deref());
@@ -54,12 +70,12 @@ impl Target {
             let list = list.join(",");
             let named = name
                 .and_then(|name| description.cpu(name))
-                .or_else(|| description.cpu((backend.default_cpu)(&list)));
+                .or_else(|| description.cpu((architecture.default_cpu)(&list)));
             let mut features = description.apply(named.unwrap_or_default(), &list);
             if let Some(other) = cpu.tuned_for.as_deref().and_then(|name| description.cpu(name)) {
                 features = description.tuned_like(features, other);
             }
-            (backend.select_abi)(features, abi)
+            (architecture.select_abi)(features, abi)
         };
         let is_executable = match options.relocation_model {
             Some(crate::RelocationModel::Static) => true,
@@ -68,10 +84,35 @@ impl Target {
         };
         let relocation_model =
             if is_executable { RelocationModel::Executable } else { RelocationModel::Library };
-        Ok(Target {
-            backend,
-            relocation_model,
-            features: module.cpus.iter().map(features_of).collect(),
+        let (backend, features) =
+            (with_registers(architecture), module.cpus.iter().map(features_of).collect());
+        let mut target = Target { architecture, backend, relocation_model, features };
+        if backend.is_none() {
+            target.unite_features(module)?;
+        }
+        if options.control.concerns_passes() {
+            target.registers("printing, stopping or adding passes")?;
+        }
+        Ok(target)
+    }
+
+    /// An engine takes a WebAssembly module as a whole, and its functions must agree on how vectors are
+    /// passed and where thread-locals are. So each gets the features of all, as in LLVM.
+    fn unite_features(&mut self, module: &Module) -> Result<(), Error> {
+        let mut all = None;
+        for data in &module.symbols {
+            if let SymbolKind::Function(info) = &data.kind {
+                all = Some(self.features(info.cpu)?.with(all.unwrap_or_default()));
+            }
+        }
+        all.into_iter().for_each(|all| self.features.fill(Ok(all)));
+        Ok(())
+    }
+
+    /// The backend, for a task that needs registers.
+    pub fn registers(&self, task: &str) -> Result<&'static Backend, Error> {
+        self.backend.ok_or_else(|| {
+            Error::new(format!("{task} is not supported for {}", self.architecture.names[0]))
         })
     }
 
@@ -81,14 +122,22 @@ impl Target {
     }
 }
 
-/// The triple may be just an architecture.
+fn with_registers(architecture: &Architecture) -> Option<&'static Backend> {
+    BACKENDS.iter().copied().find(|backend| std::ptr::eq(&backend.architecture, architecture))
+}
+
+/// The same as [`architecture_for`], but the target must have registers.
 pub fn backend_for(triple: &str) -> Result<&'static Backend, Error> {
+    with_registers(architecture_for(triple)?)
+        .ok_or_else(|| Error::new(format!("the target `{triple}` has no registers")))
+}
+
+/// The triple may be just an architecture.
+pub fn architecture_for(triple: &str) -> Result<&'static Architecture, Error> {
     let mut parts = triple.split('-');
     let architecture = parts.next().unwrap_or(triple);
-    let Some(backend) =
-        BACKENDS.iter().find(|backend| backend.architectures.contains(&architecture))
-    else {
-        let known: Vec<_> = BACKENDS.iter().map(|backend| backend.architectures[0]).collect();
+    let Some(found) = ARCHITECTURES.iter().find(|it| it.names.contains(&architecture)) else {
+        let known: Vec<_> = ARCHITECTURES.iter().map(|it| it.names[0]).collect();
         return Err(Error::new(format!(
             "the target `{triple}` is not supported; the architectures are {}",
             known.join(", ")
@@ -103,7 +152,7 @@ pub fn backend_for(triple: &str) -> Result<&'static Backend, Error> {
             "the target `{triple}` is not supported: only 64-bit ELF is"
         )));
     }
-    Ok(backend)
+    Ok(found)
 }
 
 #[cfg(target_arch = "x86_64")]

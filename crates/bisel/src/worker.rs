@@ -1,15 +1,16 @@
 //! Takes one function after another from finished IR to machine code, in memory that it reuses.
 
-use std::ops::Range;
+mod tiers;
 
 use bisel_emit::{Batch, Code, Features};
 use bisel_ir::{Function, Module};
-use bisel_opt::{Level, Stop};
-use bisel_target::legalize::Legalizer;
-use bisel_target::{Backend, Linking, Refusal, Tier};
+use bisel_target::{Backend, Linking, Refusal, RelocationModel};
+use bisel_text::Writer;
+pub use tiers::Tiers;
 
 use crate::guard::guard;
-use crate::passes::driver::{Context, Driver};
+use crate::passes::driver::Context;
+use crate::target::Target;
 use crate::timings::{Phase, Stopwatch};
 use crate::{FileType, OptLevel, Options};
 
@@ -19,7 +20,9 @@ const GENERATING: &str = "selecting, allocating and encoding";
 /// Functions that wait for their module to be written.
 #[derive(Default)]
 pub struct Compiled {
+    /// The target decides which of these two has them.
     pub batch: Batch,
+    pub wasm: bisel_wasm32::Batch,
     pub described: Vec<bisel_dwarf::Function>,
     /// If the passes stop early: each function's place and text, instead.
     pub printed: Vec<(usize, String)>,
@@ -37,185 +40,130 @@ impl Compiled {
         self.batch.add(order, legal, code, linking.module, linking.platform);
         self.described.extend(bisel_dwarf::Function::new(order, original, legal, code));
     }
+
+    /// What the code needs by name alone.
+    pub fn names_needed(&self) -> impl Iterator<Item = &[u8]> {
+        self.batch.names_needed().chain(self.wasm.names_needed())
+    }
 }
 
-/// Its parts start each function afresh, so it stays usable even after an internal error.
-pub struct Worker {
-    legalizer: Legalizer,
-    tier: Box<dyn Tier>,
-    /// Unless the level is 0. It may leave a function to the other tier.
-    driver: Option<Box<Driver>>,
-    pub watch: Stopwatch,
+/// A function's surroundings.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    /// Its place in the output.
+    pub order: usize,
+    pub features: Features,
+    pub module: &'a Module,
+    pub model: RelocationModel,
+    /// See [`Linking::direct`].
+    pub direct: &'a [bool],
+}
+
+impl<'a> Setting<'a> {
+    #[inline]
+    pub fn linking(&self, backend: &'static Backend) -> Linking<'a> {
+        Linking {
+            module: self.module,
+            platform: backend.platform,
+            model: self.model,
+            direct: self.direct,
+        }
+    }
+
+    /// For passes that may assume all of the module.
+    #[inline]
+    pub fn context(&self, linking: &'a Linking, writer: Option<&'a Writer>) -> Context<'a> {
+        Context { order: self.order, features: self.features, linking, known: self.module, writer }
+    }
+}
+
+/// It starts each function afresh, so it stays usable even after an internal error.
+#[expect(clippy::large_enum_variant, reason = "there is one for each thread")]
+pub enum Worker {
+    Registers(Tiers),
+    Wasm(Box<bisel_wasm32::Compiler>, Stopwatch),
 }
 
 impl Worker {
-    pub fn new(backend: &'static Backend, options: &Options) -> Worker {
-        let watch = Stopwatch::start(options.time_passes);
-        let tier = (backend.fast_tier)(options.file_type == FileType::Assembly);
-        let driver =
-            (options.opt_level != OptLevel::None).then(|| Box::new(Driver::new(backend, options)));
-        Worker { legalizer: Legalizer::new(backend), tier, driver, watch }
+    pub fn new(target: &Target, options: &Options) -> Worker {
+        if let Some(backend) = target.backend {
+            return Worker::Registers(Tiers::new(backend, options));
+        }
+        let settings = bisel_wasm32::Settings {
+            optimizes: options.opt_level != OptLevel::None,
+            skips_generic_passes: options.control.skips_generic_passes,
+            listing: options.file_type == FileType::Assembly,
+        };
+        Worker::Wasm(
+            Box::new(bisel_wasm32::Compiler::new(settings)),
+            Stopwatch::start(options.time_passes),
+        )
     }
 
-    /// `order` is the function's place in the output.
+    #[inline]
+    pub fn watch(&mut self) -> &mut Stopwatch {
+        match self {
+            Worker::Registers(Tiers { watch, .. }) | Worker::Wasm(_, watch) => watch,
+        }
+    }
+
+    /// There is a writer if passes are to be printed.
     #[inline]
     pub fn compile(
         &mut self,
-        order: usize,
-        function: &Function,
-        features: Features,
-        linking: &Linking,
-        out: &mut Compiled,
-    ) -> Result<(), Refusal> {
-        let context = Context { order, features, linking, known: linking.module, writer: None };
-        self.compile_in(&context, function, out)
-    }
-
-    /// The same, for a function whose passes may be printed.
-    #[inline]
-    pub fn compile_in(
-        &mut self,
-        context: &Context,
+        setting: Setting,
+        writer: Option<&Writer>,
         function: &Function,
         out: &mut Compiled,
     ) -> Result<(), Refusal> {
-        let Some(driver) = &mut self.driver else {
-            return self.compile_fast(context, function, out);
-        };
-        let steps = driver.plan.range_for(Level::Generic, None).map_err(Refusal::new)?;
-        let level = driver.plan.level_before(steps.start);
-        driver.load(function);
-        if level == Level::Legal {
-            driver.check(steps.start, context)?;
-        }
-        match self.optimize(context, steps, level, out)? {
-            Some(reason) => self.leave(context, function, reason, level, out),
-            None => Ok(()),
-        }
-    }
-
-    /// The level must not be 0.
-    pub fn driver(&mut self) -> &mut Driver {
-        self.driver.as_mut().expect("text is read only by the optimising tier")
-    }
-
-    /// Takes the driver's function through these steps. Gives why the tier declines it, if it does.
-    pub fn optimize(
-        &mut self,
-        context: &Context,
-        steps: Range<usize>,
-        level: Level,
-        out: &mut Compiled,
-    ) -> Result<Option<&'static str>, Refusal> {
-        let (driver, watch) = (self.driver.as_mut().expect("the level is not 0"), &mut self.watch);
-        let linking = &Linking { module: context.known, ..*context.linking };
-        let outcome = driver.reporting(context, |driver| {
-            guard("optimizing", || {
-                let Some(text) =
-                    driver.run(steps, level, &Context { linking, ..*context }, watch)?
-                else {
-                    let (legal, code) = guard("encoding", || driver.optimizer.encode(linking))??;
-                    out.add(context.order, [legal, legal], code, context.linking);
-                    return Ok(());
-                };
-                if let Some(reason) =
-                    (level == Level::Generic).then(|| driver.look_ahead(linking)).flatten()
-                {
-                    return Err(Stop::Declined(reason));
-                }
-                out.printed.push((context.order, text));
+        let Setting { order, features, module, .. } = setting;
+        match self {
+            Worker::Registers(tiers) => tiers.compile(
+                &setting.context(&setting.linking(tiers.backend), writer),
+                function,
+                out,
+            ),
+            Worker::Wasm(compiler, watch) => guard(GENERATING, || {
+                let ([original, legal], code) =
+                    compiler.compile(order, function, (module, features), &mut out.wasm)?;
+                out.described.extend(bisel_dwarf::Function::new(order, original, legal, code));
+                watch.lap(Phase::Generate);
                 Ok(())
-            })?
-        });
-        watch.lap(Phase::Generate);
-        match outcome {
-            Ok(()) => Ok(None),
-            Err(Stop::Refused(refusal)) => Err(refusal),
-            Err(Stop::Declined(reason)) => Ok(Some(reason)),
+            })?,
         }
-    }
-
-    /// Leaves a function, as it was read at this `level`, to the `-O0` tier.
-    pub fn leave(
-        &mut self,
-        context: &Context,
-        function: &Function,
-        reason: &str,
-        level: Level,
-        out: &mut Compiled,
-    ) -> Result<(), Refusal> {
-        let stops = self.driver().plan.stops;
-        match (level, context.writer) {
-            (Level::Generic, Some(writer)) if stops => {
-                out.printed.push((context.order, writer.declined(function, reason)))
-            }
-            (Level::Generic, _) => self.compile_fast(context, function, out)?,
-            _ => {
-                return Err(Refusal::new(format!(
-                    "only the -O0 tier can compile this, since {reason}; it needs generic SSA"
-                )));
-            }
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn compile_fast(
-        &mut self,
-        context: &Context,
-        function: &Function,
-        out: &mut Compiled,
-    ) -> Result<(), Refusal> {
-        let Context { order, features, linking, .. } = *context;
-        let legal = guard(LEGALIZING, || self.legalizer.run(function, features))??;
-        self.watch.lap(Phase::Legalize);
-        generate(&mut *self.tier, order, [function, legal], features, linking, out)?;
-        self.watch.lap(Phase::Generate);
-        Ok(())
     }
 
     /// The first half of [`compile`](Worker::compile), for when another worker may do the second.
-    /// The optimiser wants the function as it is, so then this only finds what would be refused.
     #[inline]
     pub fn prepare(&mut self, function: &mut Function, features: Features) -> Result<(), Refusal> {
-        guard(LEGALIZING, || match self.driver {
-            Some(_) => self.legalizer.run(function, features).map(drop),
-            None => self.legalizer.run_in_place(function, features),
-        })?
+        match self {
+            Worker::Registers(tiers) => tiers.prepare(function, features),
+            Worker::Wasm(compiler, _) => guard(LEGALIZING, || compiler.check(function, features))?,
+        }
     }
 
     /// The second half. Of a module that is still growing, the optimiser sees only an outline.
     #[inline]
     pub fn generate(
         &mut self,
+        setting: Setting,
         outline: &Module,
-        order: usize,
         prepared: &Function,
-        features: Features,
-        linking: &Linking,
         out: &mut Compiled,
     ) -> Result<(), Refusal> {
-        match self.driver {
-            Some(_) => {
-                let context = Context { order, features, linking, known: outline, writer: None };
-                self.compile_in(&context, prepared, out)
+        let Setting { order, features, .. } = setting;
+        match self {
+            Worker::Registers(tiers) => tiers.generate(
+                outline,
+                order,
+                prepared,
+                features,
+                &setting.linking(tiers.backend),
+                out,
+            ),
+            Worker::Wasm(..) => {
+                self.compile(Setting { module: outline, ..setting }, None, prepared, out)
             }
-            None => generate(&mut *self.tier, order, [prepared; 2], features, linking, out),
         }
     }
-}
-
-#[inline]
-fn generate(
-    tier: &mut dyn Tier,
-    order: usize,
-    functions: [&Function; 2],
-    features: Features,
-    linking: &Linking,
-    out: &mut Compiled,
-) -> Result<(), Refusal> {
-    guard(GENERATING, || {
-        tier.compile(functions[1], features, linking)
-            .map(|code| out.add(order, functions, code, linking))
-    })?
 }

@@ -14,10 +14,9 @@ use crate::{Error, FileType, Options, Timings};
 pub type ModuleAssembly = (Unit, String);
 
 pub fn assemble_module(module: &Module, target: &Target) -> Result<Option<ModuleAssembly>, Error> {
-    if module.asm.is_empty() {
-        return Ok(None);
-    }
-    let (platform, text) = (target.backend.platform, &to_text(&module.asm));
+    // WebAssembly's writer refuses any that is not blank.
+    let Some(backend) = target.backend.filter(|_| !module.asm.is_empty()) else { return Ok(None) };
+    let (platform, text) = (backend.platform, &to_text(&module.asm));
     // It runs wherever the functions do, so it may use no more than all of them have.
     let named = (1..module.cpus.len() as u32).filter_map(|cpu| target.features(cpu).ok());
     let features = named.fold(target.features(0)?, |common, own| Features(common.0 & own.0));
@@ -36,14 +35,16 @@ pub fn write(
     options: &Options,
     output: &mut dyn Write,
 ) -> Result<Timings, Error> {
-    let platform = target.backend.platform;
+    let Some(platform) = target.backend.map(|backend| backend.platform) else {
+        return write_wasm(module, compiled, target, options, output);
+    };
     let (batches, described): (Vec<_>, Vec<_>) =
         compiled.into_iter().map(|it| (it.batch, it.described)).unzip();
     let mut watch = Stopwatch::start(options.time_passes);
     let mut functions = Output::merge(&batches, target.features(0)?);
     let (described, is_listing) =
         (described.into_iter().flatten().collect(), options.file_type == FileType::Assembly);
-    functions.debug = bisel_dwarf::write(&module, described, target.backend.platform, is_listing);
+    functions.debug = bisel_dwarf::write(&module, described, Some(platform), is_listing);
     watch.lap(Phase::Describe);
     let own = module_asm.iter().map(|(unit, _)| (None, unit));
     let mut units = own.chain(Output::inline_units(&batches)).peekable();
@@ -66,6 +67,38 @@ pub fn write(
             &bisel_emit::asm::write(&module, &functions, platform, sections).map_err(Error::new)?,
         ),
     };
+    finish(written, watch)
+}
+
+fn write_wasm(
+    module: Module,
+    compiled: Vec<Compiled>,
+    target: &Target,
+    options: &Options,
+    output: &mut dyn Write,
+) -> Result<Timings, Error> {
+    let (batches, described): (Vec<_>, Vec<_>) =
+        compiled.into_iter().map(|it| (it.wasm, it.described)).unzip();
+    let (mut watch, is_listing) =
+        (Stopwatch::start(options.time_passes), options.file_type == FileType::Assembly);
+    let linked = bisel_wasm32::Linked::new(module, batches, target.features(0)?, is_listing)
+        .map_err(Error::new)?;
+    watch.lap(Phase::Write);
+    let debug = bisel_dwarf::write(
+        linked.module(),
+        described.into_iter().flatten().collect(),
+        None,
+        is_listing,
+    );
+    watch.lap(Phase::Describe);
+    let written = match options.file_type {
+        FileType::Object => linked.write_object(debug, output),
+        FileType::Assembly => output.write_all(linked.text(&debug).as_bytes()),
+    };
+    finish(written, watch)
+}
+
+fn finish(written: std::io::Result<()>, mut watch: Stopwatch) -> Result<Timings, Error> {
     written.map_err(|error| Error::new(format!("cannot write the output: {error}")))?;
     watch.lap(Phase::Write);
     Ok(watch.timings)

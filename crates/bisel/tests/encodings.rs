@@ -148,7 +148,8 @@ impl Sweep<'_> {
 
     fn run(&self) {
         let platform = self.backend.platform;
-        let features = self.backend.description.apply(Features::default(), self.features);
+        let features =
+            self.backend.architecture.description.apply(Features::default(), self.features);
         let mut module = Module::new(Type::I64);
         for index in 0..=platform.forms.len() {
             let kind = if index == 0 {
@@ -270,7 +271,7 @@ fn contents<'a>(file: &object::File<'a>, number: usize) -> (&'a [u8], Vec<String
 }
 
 fn every_feature(backend: &Backend) -> String {
-    let names = backend.description.features.iter().filter_map(|feature| feature.name);
+    let names = backend.architecture.description.features.iter().filter_map(|feature| feature.name);
     names.map(|name| format!("+{name},")).collect()
 }
 

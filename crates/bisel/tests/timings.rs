@@ -59,7 +59,7 @@ fn ask_llvm(
 
 /// `load` is the instruction that loads a whole integer register.
 fn check(target: &Target, backend: &Backend, features: &str, load: &str) {
-    let (description, mut faults) = (backend.description, Vec::new());
+    let (description, mut faults) = (backend.architecture.description, Vec::new());
     assert!(description.cores.len() > 1, "{} has no cores to choose from", target.name);
     for core in description.cores {
         let is_checked = |form: &&Form| match form.effects.has(Effects::LOADS.with(Effects::STORES))

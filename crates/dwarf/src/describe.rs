@@ -52,7 +52,7 @@ impl<'a> Describer<'a> {
         module: &'a Module,
         unit: &'a Unit,
         nodes: &'a Nodes,
-        platform: &'a Platform,
+        platform: Option<&'a Platform>,
         format: Format,
     ) -> Self {
         let mut globals = FxHashMap::<_, SmallVec<_>>::default();
@@ -109,7 +109,9 @@ impl<'a> Describer<'a> {
         self.tree.text(DW_AT_comp_dir, file.scope);
         self.tree.offset(DW_AT_stmt_list, Part::Lines, 0);
         if !functions.is_empty() {
-            self.tree.attribute(DW_AT_low_pc, DW_FORM_addr).put([0; 8]);
+            self.tree
+                .attribute(DW_AT_low_pc, DW_FORM_addr)
+                .put(&[0; 8][..self.format.address_size.into()]);
             self.tree.offset(DW_AT_ranges, Part::Ranges, self.ranges.begin());
             functions
                 .iter()

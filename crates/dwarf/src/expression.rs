@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use bisel_emit::debug::{Meaning, Storage};
-use bisel_emit::{Class, Platform};
+use bisel_emit::debug::{FrameBase, Meaning, Storage};
+use bisel_emit::{Class, Platform, Reg};
 use bisel_ir::debug::{self, Binding, Relation};
 use bisel_ir::{Module, Symbol};
 use gimli::constants::*;
@@ -25,7 +25,7 @@ pub struct Piece<'a> {
 
 pub struct Encoder<'a> {
     pub module: &'a Module,
-    pub platform: &'a Platform,
+    pub platform: Option<&'a Platform>,
     pub out: Writer,
 }
 
@@ -50,6 +50,25 @@ impl Encoder<'_> {
             end = piece.bits.end;
         }
         self.out.len() > 0
+    }
+
+    /// Replaces the expression.
+    pub fn frame_base(&mut self, base: FrameBase) {
+        self.out.clear();
+        match base {
+            FrameBase::Pointer(reg) => self.out.put([DW_OP_reg0.0 + self.number(reg)]),
+            FrameBase::Caller => self.out.put([DW_OP_call_frame_cfa.0]),
+            FrameBase::Local(index) => {
+                // The first operand says that it is a local.
+                self.with_operand(DW_OP_WASM_location, 0);
+                self.out.unsigned(index);
+                self.out.put([DW_OP_stack_value.0]);
+            }
+        }
+    }
+
+    fn number(&self, reg: Reg) -> u8 {
+        (self.platform.expect("only a platform has registers").dwarf_number)(reg)
     }
 
     fn end_piece(&mut self, bits: Range<u32>) {
@@ -82,7 +101,7 @@ impl Encoder<'_> {
         let fills_bytes = piece.width.is_power_of_two() && piece.width >= 8;
         match piece.storage {
             Some(Storage::Reg(reg)) if is_plain && fills_bytes => {
-                self.with_operand(DW_OP_regx, (self.platform.dwarf_number)(reg).into());
+                self.with_operand(DW_OP_regx, self.number(reg).into());
                 return Some(());
             }
             Some(Storage::Frame(offset)) if is_plain && fills_bytes => {
@@ -110,9 +129,7 @@ impl Encoder<'_> {
         match storage {
             _ if width > 64 => return None,
             Storage::Reg(reg) if reg.class() != Class::INT => return None,
-            Storage::Reg(reg) => {
-                self.with_signed(DwOp(DW_OP_breg0.0 + (self.platform.dwarf_number)(reg)), 0)
-            }
+            Storage::Reg(reg) => self.with_signed(DwOp(DW_OP_breg0.0 + self.number(reg)), 0),
             Storage::Frame(offset) => {
                 self.with_signed(DW_OP_fbreg, offset.into());
                 self.out.put([DW_OP_deref.0]);
@@ -137,9 +154,9 @@ impl Encoder<'_> {
     fn address(&mut self, symbol: Symbol) -> Option<()> {
         if self.module.symbol(symbol).tls.is_none() {
             self.out.put([DW_OP_addr.0]);
-            self.out.field(8, Meaning::Address(symbol));
+            self.out.field(self.module.pointer.bytes() as u8, Meaning::Address(symbol));
         } else {
-            self.platform.thread_offset?;
+            self.platform?.thread_offset?;
             self.out.put([DW_OP_const8u.0]);
             self.out.field(8, Meaning::ThreadOffset(symbol));
             self.out.put([DW_OP_GNU_push_tls_address.0]);
@@ -149,9 +166,10 @@ impl Encoder<'_> {
 
     /// Extends the top of the stack from its low bits.
     fn extend(&mut self, bits: u64, is_signed: bool) {
-        if (1..64).contains(&bits) {
+        let word = u64::from(self.module.pointer.bits());
+        if (1..word).contains(&bits) {
             for shift in [DW_OP_shl, if is_signed { DW_OP_shra } else { DW_OP_shr }] {
-                self.with_operand(DW_OP_constu, 64 - bits);
+                self.with_operand(DW_OP_constu, word - bits);
                 self.out.put([shift.0]);
             }
         }

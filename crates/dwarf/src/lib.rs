@@ -18,17 +18,19 @@ use bisel_ir::Module;
 
 pub use function::Function;
 
-/// With `is_listing`, distances within code are left to the assembler.
+/// With `is_listing`, distances within code are left to the assembler. Without a platform, no value
+/// is in a register.
 pub fn write(
     module: &Module,
     mut functions: Vec<Function>,
-    platform: &Platform,
+    platform: Option<&Platform>,
     is_listing: bool,
 ) -> Vec<Section> {
     let Some(unit) = &module.unit else { return Vec::new() };
     let mut nodes = module.nodes.clone();
     functions.sort_by_key(|function| function.order);
     functions.iter_mut().for_each(|function| function.move_nodes_to(&mut nodes));
-    let format = writer::Format { version: unit.dwarf_version, is_listing };
+    let address_size = module.pointer.bytes() as u8;
+    let format = writer::Format { version: unit.dwarf_version, address_size, is_listing };
     describe::Describer::new(module, unit, &nodes, platform, format).run(&functions)
 }

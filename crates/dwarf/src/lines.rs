@@ -117,8 +117,8 @@ impl<'a> Lines<'a> {
     }
 
     fn set_address(&mut self, function: Symbol, point: Point) {
-        self.program.put([0, 9, DW_LNE_set_address.0]);
-        self.program.address(function, point);
+        self.program.put([0, 1 + self.format.address_size, DW_LNE_set_address.0]);
+        self.program.address(function, point, self.format);
     }
 
     fn advance(&mut self, function: Symbol, ends @ [from, to]: [Point; 2]) {
@@ -151,7 +151,7 @@ impl<'a> Lines<'a> {
     pub fn finish(self) -> Section {
         let (mut out, is_modern) = (Writer::default(), self.format.version >= 5);
         out.put([0, 0, 0, 0, self.format.version as u8, 0]);
-        out.put(if is_modern { &[8, 0][..] } else { &[] });
+        out.put(&[self.format.address_size, 0][..if is_modern { 2 } else { 0 }]);
         let header = out.bytes.len();
         // The header's length; one byte and one operation per step; rows start as statements.
         out.put([0, 0, 0, 0, 1, 1, 1, LINE_BASE as u8, LINE_RANGE as u8, OPCODE_BASE as u8]);

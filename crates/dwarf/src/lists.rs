@@ -23,7 +23,7 @@ impl Lists {
     pub fn begin(&mut self) -> u32 {
         if self.out.len() == 0 && self.format.version >= 5 {
             // The length, the version, the sizes of addresses and segments, and no table of offsets.
-            self.out.put([0, 0, 0, 0, 5, 0, 8, 0, 0, 0, 0, 0]);
+            self.out.put([0, 0, 0, 0, 5, 0, self.format.address_size, 0, 0, 0, 0, 0]);
         }
         self.base = None;
         self.out.len()
@@ -38,18 +38,20 @@ impl Lists {
         };
         if format.version < 5 {
             if is_new_base {
-                out.put([0xff; 8]);
-                out.address(function, Point::START);
+                out.put(&[0xff; 8][..format.address_size.into()]);
+                out.address(function, Point::START, format);
             }
-            ends.into_iter().for_each(|end| out.distance(8, function, [Point::START, end], format));
+            ends.into_iter().for_each(|end| {
+                out.distance(format.address_size, function, [Point::START, end], format)
+            });
         } else if format.is_listing {
             // A distance of variable size would need a relocation that older linkers lack.
             out.put([both]);
-            ends.into_iter().for_each(|end| out.address(function, end));
+            ends.into_iter().for_each(|end| out.address(function, end, format));
         } else {
             if is_new_base {
                 out.put([base]);
-                out.address(function, Point::START);
+                out.address(function, Point::START, format);
             }
             out.put([pair]);
             ends.into_iter().for_each(|end| out.unsigned(end.offset));
@@ -69,7 +71,8 @@ impl Lists {
     }
 
     pub fn end(&mut self) {
-        self.out.put(&[0; 16][..if self.format.version < 5 { 16 } else { 1 }]);
+        let size = if self.format.version < 5 { 2 * self.format.address_size } else { 1 };
+        self.out.put(&[0; 16][..size.into()]);
     }
 
     pub fn finish(mut self) -> Section {

@@ -156,9 +156,10 @@ impl<'a> Tree<'a> {
         info.bytes.reserve(self.out.bytes.len() + 2 * self.dies.len());
         info.fields.reserve(self.out.fields.len() + 1);
         info.put([0, 0, 0, 0, format.version as u8, 0]);
-        info.put(if format.version >= 5 { &[DW_UT_compile.0, 8][..] } else { &[] });
+        let (modern, old) = ([DW_UT_compile.0, format.address_size], [format.address_size]);
+        info.put(if format.version >= 5 { &modern[..] } else { &[] });
         info.offset_in(Part::Abbreviations, 0);
-        info.put(if format.version >= 5 { &[][..] } else { &[8] });
+        info.put(if format.version >= 5 { &[][..] } else { &old });
 
         let mut shapes = vec![&[][..]; self.shapes.len()];
         self.shapes.iter().for_each(|(shape, &index)| shapes[index as usize] = shape);

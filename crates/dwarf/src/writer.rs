@@ -6,6 +6,7 @@ use bisel_ir::Symbol;
 #[derive(Clone, Copy, Debug)]
 pub struct Format {
     pub version: u16,
+    pub address_size: u8,
     pub is_listing: bool,
 }
 
@@ -103,8 +104,8 @@ impl Writer {
         self.field(4, Meaning::Offset { section: part as u8, offset });
     }
 
-    pub fn address(&mut self, function: Symbol, point: Point) {
-        self.field(8, Meaning::Code { function, point });
+    pub fn address(&mut self, function: Symbol, point: Point, format: Format) {
+        self.field(format.address_size, Meaning::Code { function, point });
     }
 
     pub fn distance(&mut self, size: u8, function: Symbol, [from, to]: [Point; 2], format: Format) {

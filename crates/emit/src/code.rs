@@ -169,6 +169,18 @@ impl Code {
         &self.bytes
     }
 
+    pub fn relocs(&self) -> &[Reloc] {
+        &self.relocs
+    }
+
+    pub fn lines(&self) -> &[Line] {
+        &self.lines
+    }
+
+    pub fn imports(&self) -> &[Cow<'static, str>] {
+        &self.imports
+    }
+
     /// Appends the low `count` bytes of `value`, least significant first. At most 8.
     #[inline(always)]
     pub fn put(&mut self, value: u64, count: usize) {

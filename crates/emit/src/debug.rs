@@ -30,6 +30,8 @@ pub enum FrameBase {
     Pointer(Reg),
     /// The caller's stack pointer, as the unwind information gives it.
     Caller,
+    /// One of a WebAssembly function's locals.
+    Local(u32),
 }
 
 /// Where a value is.

@@ -16,6 +16,9 @@ const _: () = assert!(size_of::<Inst>() == 16);
 impl Inst {
     /// The first word of a `const` that stands for a type in landing pads' selectors.
     pub(crate) const SELECTOR: u32 = 1;
+    /// The immediate of an `add` whose sum is poison if it wraps as an unsigned number. WebAssembly
+    /// can fold no other into an access, so only 32-bit addresses are marked.
+    pub const NO_WRAP: u32 = 1;
 
     #[inline]
     pub fn new(op: Op, ty: Type, words: [u32; 3]) -> Inst {

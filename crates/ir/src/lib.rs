@@ -32,8 +32,8 @@ pub use finish::BuildError;
 pub use function::{BlockData, Clause, Edge, Function, Landing, SlotData};
 pub use inst::{FloatPredicate, Inst, IntPredicate, MemFlags, Ordering};
 pub use module::{
-    Comdat, Constructor, Cpu, Data, DataReloc, FramePointer, FunctionInfo, Linkage, Module, Name,
-    StackProtector, SymbolData, SymbolKind, TlsModel, Visibility,
+    Comdat, Constructor, Cpu, Data, DataReloc, FramePointer, FunctionInfo, Interface, Linkage,
+    Module, Name, Prototype, StackProtector, SymbolData, SymbolKind, TlsModel, Visibility,
 };
 pub use op::{Domain, Op, Shape};
 pub use program::Program;

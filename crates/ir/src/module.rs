@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::{Symbol, Type, debug};
+use crate::{AbiParam, Symbol, Type, debug};
 
 /// A string in the module's pool; see [`Module::name`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -208,6 +208,25 @@ pub struct Constructor {
     pub associated: Option<Symbol>,
 }
 
+/// What WebAssembly's linker is told about a function, besides what its symbol says.
+#[derive(Clone, Debug, Default)]
+pub struct Interface {
+    pub function: Symbol,
+    /// Only for a declaration that has one.
+    pub prototype: Option<Prototype>,
+    /// The host's names for it.
+    pub import_module: Option<Name>,
+    pub import_name: Option<Name>,
+    pub export_name: Option<Name>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Prototype {
+    pub params: Vec<AbiParam>,
+    pub results: Vec<AbiParam>,
+    pub is_variadic: bool,
+}
+
 #[derive(Clone, Debug)]
 pub struct Module {
     pub source_name: Option<Name>,
@@ -232,6 +251,8 @@ pub struct Module {
     pub data_relocs: Vec<DataReloc>,
     pub constructors: Vec<Constructor>,
     pub destructors: Vec<Constructor>,
+    /// Only kept where pointers have 32 bits.
+    pub interfaces: Vec<Interface>,
     /// Module-level assembly.
     pub asm: Vec<u8>,
     names: Vec<u8>,
@@ -256,6 +277,7 @@ impl Module {
             data_relocs: Vec::new(),
             constructors: Vec::new(),
             destructors: Vec::new(),
+            interfaces: Vec::new(),
             asm: Vec::new(),
             names: Vec::new(),
         }

@@ -150,6 +150,7 @@ operations! {
     /// One result of the call that it follows.
     Result "result" Projection Any PURE;
 
+    /// May promise [not to wrap](crate::Inst::NO_WRAP).
     Add "add" Binary Int COMMUTES;
     Sub "sub" Binary Int PURE;
     Mul "mul" Binary Int COMMUTES;

@@ -28,7 +28,7 @@ pub struct Knowledge {
 }
 
 pub fn knowledge(backend: &Backend) -> Res<&'static Knowledge> {
-    match backend.architectures[0] {
+    match backend.architecture.names[0] {
         "x86_64" => Ok(&x86_64::KNOWLEDGE),
         "aarch64" => Ok(&aarch64::KNOWLEDGE),
         "riscv64" => Ok(&riscv64::KNOWLEDGE),

@@ -164,6 +164,8 @@ pub struct Attributes {
     pub cpu: u32,
     pub features: u32,
     pub tuned_for: u32,
+    /// The same for WebAssembly's import module, import name and export name.
+    pub host_names: [u32; 3],
     refused: Option<u8>,
 }
 
@@ -200,6 +202,9 @@ impl Attributes {
             b"target-cpu" => &mut self.cpu,
             b"target-features" => &mut self.features,
             b"tune-cpu" => &mut self.tuned_for,
+            b"wasm-import-module" => &mut self.host_names[0],
+            b"wasm-import-name" => &mut self.host_names[1],
+            b"wasm-export-name" => &mut self.host_names[2],
             b"frame-pointer" => {
                 return self.frame_pointer = match value {
                     b"all" => FramePointer::All,
@@ -243,6 +248,7 @@ impl Attributes {
             cpu: either(self.cpu, other.cpu),
             features: either(self.features, other.features),
             tuned_for: either(self.tuned_for, other.tuned_for),
+            host_names: [0, 1, 2].map(|at| either(self.host_names[at], other.host_names[at])),
             refused: self.refused.or(other.refused),
         }
     }

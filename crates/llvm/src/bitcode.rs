@@ -73,21 +73,21 @@ pub fn is_bitcode(input: &[u8]) -> bool {
     input.starts_with(MAGIC) || input.starts_with(WRAPPER_MAGIC)
 }
 
-pub fn read(input: &[u8]) -> Res<(Parsed<'_>, Bitcode<'_>)> {
+pub fn read<'a>(input: &'a [u8], triple: Option<&str>) -> Res<(Parsed<'a>, Bitcode<'a>)> {
     let mut buffer = Buffer::default();
     let (module, names) = find_module(unwrap(input)?, &mut buffer)?;
     let mut reader = Reader {
         parsed: Parsed { attributes: vec![AttributeList::default()], ..Parsed::default() },
         bitcode: Bitcode::default(),
         names,
-        layout: DataLayout::default(),
+        layout: None,
         later: Vec::new(),
         definitions: 0,
     };
     let mut block = module.open_plain();
     loop {
         match block.next(&mut buffer)? {
-            Entry::End => return reader.finish(&mut buffer),
+            Entry::End => return reader.finish(triple, &mut buffer),
             Entry::Block(extent) => reader.block(extent, &mut buffer)?,
             Entry::Record(code, operands) => reader.record(code, operands)?,
         }
@@ -128,7 +128,7 @@ struct Reader<'a> {
     parsed: Parsed<'a>,
     bitcode: Bitcode<'a>,
     names: &'a [u8],
-    layout: DataLayout,
+    layout: Option<DataLayout>,
     /// Blocks that are read once the whole module has been seen.
     later: Vec<Extent<'a>>,
     definitions: u32,
@@ -148,7 +148,11 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn finish(mut self, buffer: &mut Buffer) -> Res<(Parsed<'a>, Bitcode<'a>)> {
+    fn finish(
+        mut self,
+        triple: Option<&str>,
+        buffer: &mut Buffer,
+    ) -> Res<(Parsed<'a>, Bitcode<'a>)> {
         let Bitcode { info, types, bodies, bundle_tags, profile } = &mut self.bitcode;
         let parsed = &mut self.parsed;
         let mut groups = attributes::Groups::default();
@@ -185,7 +189,8 @@ impl<'a> Reader<'a> {
             check_index("section", properties.section, parsed.sections.len())?;
             check_index("comdat", properties.comdat, parsed.comdats.len())?;
         }
-        parsed.types.settle(self.layout).map_err(|(_, error)| error)?;
+        let layout = DataLayout::settle(self.layout, triple, &parsed.triple);
+        parsed.types.settle(layout).map_err(|(_, error)| error)?;
         if parsed.needs_metadata() {
             let (nodes, constants, types) = (&Default::default(), &parsed.constants, &parsed.types);
             let around = metadata::Surroundings { nodes, constants, types };
@@ -200,7 +205,7 @@ impl<'a> Reader<'a> {
         match code {
             VERSION if operands != [2] => return unsupported("this version of the bitcode format"),
             TRIPLE => self.parsed.triple = string(operands),
-            DATA_LAYOUT => self.layout = DataLayout::parse(&string(operands))?,
+            DATA_LAYOUT => self.layout = DataLayout::stated(&string(operands))?,
             ASM => self.parsed.asm = string(operands),
             SECTION_NAME => self.parsed.sections.push(string(operands).into()),
             SOURCE_NAME => self.parsed.source_name = Some(string(operands)),

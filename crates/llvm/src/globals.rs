@@ -4,6 +4,7 @@
 //! the file; comdats, processors and labels by first use. So the format leaves no trace.
 
 mod data;
+mod interface;
 mod special;
 
 use bisel_ir::{
@@ -207,6 +208,9 @@ impl Linker<'_> {
             let target = if data.tls.is_some() { Target::ThreadLocal } else { Target::Symbol };
             target(self.module.add_symbol(data))
         };
+        if let (Contents::Function(_), Target::Symbol(symbol)) = (global.contents, target) {
+            self.note_interface(global, symbol, attributes)?;
+        }
         self.globals[index] = GlobalInfo { target, ty: global.ty, attributes };
         Ok(())
     }

@@ -51,12 +51,23 @@ impl Default for DataLayout {
     }
 }
 
+const WASM32: &[u8] = b"e-p:32:32-i64:64-i128:128";
+
 impl DataLayout {
-    pub fn parse(text: &[u8]) -> Res<DataLayout> {
+    /// The module's own, else that of the target: the one that was asked for, or the module's.
+    pub fn settle(own: Option<DataLayout>, asked: Option<&str>, triple: &[u8]) -> DataLayout {
+        let triple = asked.filter(|it| !it.is_empty()).map_or(triple, str::as_bytes);
+        own.or_else(|| triple.starts_with(b"wasm32").then(|| DataLayout::parse(WASM32).ok())?)
+            .unwrap_or_default()
+    }
+
+    /// An empty text states nothing.
+    pub fn stated(text: &[u8]) -> Res<Option<DataLayout>> {
+        (!text.is_empty()).then(|| DataLayout::parse(text)).transpose()
+    }
+
+    fn parse(text: &[u8]) -> Res<DataLayout> {
         let mut layout = DataLayout::default();
-        if text.is_empty() {
-            return Ok(layout);
-        }
         // What a layout leaves unsaid is not quite natural.
         layout.rules.remove(&(b'i', 128));
         layout.rules.insert((b'i', 64), Alignment { abi: 2, preferred: 3 });

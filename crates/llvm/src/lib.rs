@@ -37,15 +37,20 @@ pub use write::write;
 
 /// Reads a module, in the format that its first bytes show, except for the bodies.
 pub fn read(input: &[u8]) -> Result<(Module, Bodies<'_>), Error> {
+    read_for(input, None)
+}
+
+/// The same, with the triple that is to replace the module's. It only supplies a missing data layout.
+pub fn read_for<'a>(input: &'a [u8], triple: Option<&str>) -> Result<(Module, Bodies<'a>), Error> {
     let is_bitcode = bitcode::is_bitcode(input);
     let parts = if input.len() > MAX_INPUT_BYTES {
         Err(error!("the input is larger than {MAX_INPUT_BYTES} bytes"))
     } else if is_bitcode {
-        bitcode::read(input).and_then(|(parsed, bitcode)| {
+        bitcode::read(input, triple).and_then(|(parsed, bitcode)| {
             Ok((globals::build(parsed)?, Source::Bitcode(Box::new(bitcode))))
         })
     } else {
-        text::read(input).map(|(built, text)| (built, Source::Text(Box::new(text))))
+        text::read(input, triple).map(|(built, text)| (built, Source::Text(Box::new(text))))
     };
     match parts {
         Ok(((module, tables), source)) => Ok((module, Bodies { tables, source })),

@@ -32,7 +32,7 @@ pub use call::{Call, Callee};
 pub use control::Phi;
 pub use debug::Described;
 pub use masked::{Masked, Places};
-pub use memory::Access;
+pub use memory::{Access, Steps};
 pub use numeric::Pair;
 pub use vector::Lanewise;
 

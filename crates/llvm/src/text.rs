@@ -138,7 +138,7 @@ impl Text<'_> {
 struct TopLevel<'a> {
     parsed: Parsed<'a>,
     text: Text<'a>,
-    layout: DataLayout,
+    layout: Option<DataLayout>,
     comdats: Names<'a, u32>,
     sections: FxHashMap<Cow<'a, [u8]>, u32>,
     blocks: FxHashMap<Name<'a>, u32>,
@@ -195,7 +195,7 @@ impl<'a> Scope<'a> for TopLevel<'a> {
     }
 }
 
-pub fn read(input: &[u8]) -> Res<((Module, Tables), Text<'_>)> {
+pub fn read<'a>(input: &'a [u8], triple: Option<&str>) -> Res<((Module, Tables), Text<'a>)> {
     const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
     let start = if input.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
     let mut parser = Parser { lexer: Lexer::new(input, start), scope: TopLevel::default() };
@@ -205,11 +205,11 @@ pub fn read(input: &[u8]) -> Res<((Module, Tables), Text<'_>)> {
         let start = parser.lexer.position;
         parser.entity().map_err(|error| error.at(parser.lexer.since(start)))?;
     }
-    parser.scope.finish()
+    parser.scope.finish(triple)
 }
 
 impl<'a> TopLevel<'a> {
-    fn finish(self) -> Res<((Module, Tables), Text<'a>)> {
+    fn finish(self, triple: Option<&str>) -> Res<((Module, Tables), Text<'a>)> {
         let TopLevel {
             mut parsed,
             mut text,
@@ -223,6 +223,7 @@ impl<'a> TopLevel<'a> {
         text.types.check_defined(TYPE)?;
         text.globals.check_defined(GLOBAL)?;
         comdats.check_defined(COMDAT)?;
+        let layout = DataLayout::settle(layout, triple, &parsed.triple);
         parsed.types.settle(layout).map_err(|(ty, error)| {
             let named = text.types.0.values().find(|mention| mention.id == ty);
             error.at(named.map_or(0..0, |mention| mention.span.clone()))
@@ -291,7 +292,7 @@ impl<'a> Parser<'a, TopLevel<'a>> {
             self.scope.parsed.triple = self.assigned_string()?.into_owned();
         } else {
             self.lexer.expect_word(b"datalayout")?;
-            self.scope.layout = DataLayout::parse(&self.assigned_string()?)?;
+            self.scope.layout = DataLayout::stated(&self.assigned_string()?)?;
         }
         Ok(())
     }

@@ -117,7 +117,7 @@ impl Optimizer {
             decisions: None,
             notes: None,
             simplifier: Simplifier::default(),
-            legalizer: Legalizer::for_optimizing(backend),
+            legalizer: Legalizer::for_optimizing(&backend.architecture),
             selector: Selector::default(),
             calls: CallLowering::default(),
             loads: LoadFolder::default(),

@@ -77,6 +77,7 @@ pub enum Declaration {
     },
     /// Whom the rules that follow in this file are for.
     Tier(Tier),
+    Pointer(Name),
     Rule(Rule),
     Native(Native),
     Core(Core),

@@ -25,6 +25,16 @@ impl Model {
             Declaration::Hold { types, class, features } => {
                 self.hold(self.class_named(&class)?, &types, self.feature_set(&features)?)
             }
+            Declaration::Pointer(name) => match ir_type(&name)? {
+                _ if !self.classes.is_empty() => {
+                    name.span.fail("this must come before the classes")
+                }
+                ty @ (Type::I32 | Type::I64) => {
+                    self.declared_pointer = Some(ty);
+                    Ok(())
+                }
+                _ => name.span.fail("a pointer is an `i32` or an `i64`"),
+            },
             Declaration::View { name, class, names } => {
                 let class = self.class_named(&class)?;
                 let count = self.classes[class].registers.len();

@@ -9,7 +9,8 @@ use std::collections::HashMap;
 use crate::diagnostic::{Result, Span};
 use crate::lex::{Kind, Token};
 
-type Row = Vec<Kind>;
+/// A cell is one token, or a name with dots.
+type Row = Vec<Vec<Token>>;
 
 #[derive(Default)]
 pub struct Expander {
@@ -44,7 +45,7 @@ fn group_length(tokens: &[Token]) -> usize {
 }
 
 /// The cells of `a` or of `(a, b, …)`.
-fn cells(tokens: &[Token], near: Span) -> Result<Vec<&Token>> {
+fn cells(tokens: &[Token], near: Span) -> Result<Vec<&[Token]>> {
     let parts = match tokens {
         [open, inner @ .., close] if open.is("(") && close.is(")") => {
             split(inner, |token| token.is(","))
@@ -53,21 +54,30 @@ fn cells(tokens: &[Token], near: Span) -> Result<Vec<&Token>> {
     };
     let cell = |part: &&[Token]| match part {
         [Token { kind: Kind::Name(_) | Kind::Int(..) | Kind::Text(_), .. }] => Ok(()),
+        [_, _, _, ..] if is_dotted(part) => Ok(()),
         _ => part
             .first()
             .map_or(near, |token| token.span)
             .fail("expected one name, number or string"),
     };
     parts.iter().try_for_each(cell)?;
-    Ok(parts.into_iter().map(|part| &part[0]).collect())
+    Ok(parts)
 }
 
-fn spelling(kind: &Kind) -> String {
-    match kind {
+fn is_dotted(tokens: &[Token]) -> bool {
+    tokens
+        .split(|token| token.is("."))
+        .all(|part| matches!(part, [Token { kind: Kind::Name(_), .. }]))
+}
+
+fn spelling(cell: &[Token]) -> String {
+    let spell = |token: &Token| match &token.kind {
         Kind::Name(text) | Kind::Text(text) => text.clone(),
         Kind::Int(value, _) => value.to_string(),
-        Kind::Punct(_) | Kind::Newline => String::new(),
-    }
+        Kind::Punct(text) => text.to_string(),
+        Kind::Newline => String::new(),
+    };
+    cell.iter().map(spell).collect()
 }
 
 impl Expander {
@@ -155,8 +165,7 @@ impl Expander {
                 [Token { kind: Kind::Name(name), .. }] if self.tables.contains_key(name) => {
                     rows.extend_from_slice(&self.tables[name]);
                 }
-                _ => rows
-                    .push(cells(item, near)?.into_iter().map(|cell| cell.kind.clone()).collect()),
+                _ => rows.push(cells(item, near)?.into_iter().map(Vec::from).collect()),
             }
         }
         Ok(rows)
@@ -168,13 +177,13 @@ impl Expander {
             return keyword.fail("expected `for VARIABLES in ROW, …`");
         };
         let variables = cells(&clause[1..middle], keyword)?;
-        if let Some(other) =
-            variables.iter().find(|variable| !matches!(variable.kind, Kind::Name(_)))
+        if let Some(other) = variables
+            .iter()
+            .find(|variable| !matches!(variable, [Token { kind: Kind::Name(_), .. }]))
         {
-            return other.span.fail("expected the name of a variable");
+            return other[0].span.fail("expected the name of a variable");
         }
-        let names: Vec<String> =
-            variables.iter().map(|variable| spelling(&variable.kind)).collect();
+        let names: Vec<String> = variables.iter().map(|variable| spelling(variable)).collect();
         for row in self.rows(&clause[middle + 1..], keyword)? {
             if row.len() < names.len() {
                 return keyword.fail(format!(
@@ -189,22 +198,26 @@ impl Expander {
             let own = bindings.first().map(|(name, cell)| format!("{name} = {}", spelling(cell)));
             self.contexts.push(outer.into_iter().chain(own).collect::<Vec<_>>().join(", "));
             let substitute = |token: &Token| {
-                let kind = match &token.kind {
-                    Kind::Name(name) => bindings
-                        .iter()
-                        .find(|each| each.0 == name)
-                        .map_or(&token.kind, |each| each.1)
-                        .clone(),
-                    Kind::Text(text) => {
-                        Kind::Text(bindings.iter().fold(text.clone(), |text, (name, cell)| {
-                            text.replace(&format!("{{{name}}}"), &spelling(cell))
-                        }))
+                let kinds = match &token.kind {
+                    Kind::Name(name)
+                        if let Some((_, cell)) = bindings.iter().find(|each| each.0 == name) =>
+                    {
+                        cell.iter().map(|part| part.kind.clone()).collect()
                     }
-                    other => other.clone(),
+                    Kind::Text(text) => {
+                        vec![Kind::Text(bindings.iter().fold(
+                            text.clone(),
+                            |text, (name, cell)| {
+                                text.replace(&format!("{{{name}}}"), &spelling(cell))
+                            },
+                        ))]
+                    }
+                    other => vec![other.clone()],
                 };
-                Token { kind, span: Span { context: self.contexts.len(), ..token.span } }
+                let span = Span { context: self.contexts.len(), ..token.span };
+                kinds.into_iter().map(move |kind| Token { kind, span })
             };
-            let copy: Vec<Token> = body.iter().map(substitute).collect();
+            let copy: Vec<Token> = body.iter().flat_map(substitute).collect();
             self.lines(&copy, out)?;
         }
         Ok(())

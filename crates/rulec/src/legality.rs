@@ -6,7 +6,7 @@ use bisel_ir::{Op, Type};
 use crate::ast::{Name, Tier};
 use crate::diagnostic::{Result, Span};
 use crate::model::{Action, Model, Operation};
-use crate::pattern::{self, POINTER};
+use crate::pattern;
 
 /// Declares operations legal or, given `widen_to`, to be done at those types.
 pub fn declare(
@@ -80,7 +80,8 @@ pub fn check(model: &Model) -> Result<()> {
     for class in &model.classes {
         for &(ty, features) in &class.holds {
             let op = if ty.is_vector() || ty.bits() > 64 { Op::Bytes } else { Op::Const };
-            let addresses = [Op::SymbolAddr, Op::BlockAddr].into_iter().filter(|_| ty == POINTER);
+            let addresses =
+                [Op::SymbolAddr, Op::BlockAddr].into_iter().filter(|_| ty == model.pointer());
             for op in addresses.chain([op]).chain((ty == Type::I1).then_some(Op::Branch)) {
                 require(plain(op, ty), features, class.name.span, "can occur in any function")?;
             }

@@ -17,6 +17,8 @@ pub struct Model {
     /// One namespace for all but instructions, whose mnemonics would collide with much.
     pub names: HashMap<String, (Item, Span)>,
     pub classes: Vec<Class>,
+    /// What a `pointer` line has said.
+    pub declared_pointer: Option<Type>,
     /// The name lists of classes, views and enums.
     pub spellings: Vec<(String, Vec<String>)>,
     pub features: Vec<Feature>,
@@ -252,6 +254,11 @@ impl Model {
             (text, _, Some(bits)) if text.starts_with('s') => Ty::Int(Interval::signed(bits)),
             (text, ..) => return name.span.fail(format!("`{text}` is not a type")),
         })
+    }
+
+    /// The IR's type for addresses.
+    pub fn pointer(&self) -> Type {
+        self.declared_pointer.unwrap_or(Type::I64)
     }
 
     /// The first class holds addresses.

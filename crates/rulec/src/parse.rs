@@ -187,6 +187,7 @@ impl Parser<'_> {
             }
             "fragment" => self.fragment()?,
             "extend" => Declaration::Extend { name: self.name()?, rules: self.braced(Self::rule)? },
+            "pointer" => Declaration::Pointer(self.name()?),
             "tier" => Declaration::Tier(self.tier()?),
             "core" => Declaration::Core(self.core()?),
             "timing" => Declaration::Timing(self.timing()?),

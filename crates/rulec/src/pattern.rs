@@ -7,9 +7,6 @@ use crate::diagnostic::{Result, Span};
 use crate::model::{Item, Model, Operation};
 use crate::types::{Interval, Ty};
 
-/// The IR's pointer-sized integer, on every target that has a description.
-pub const POINTER: Type = Type::I64;
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Pattern {
     /// Any value, in a register.
@@ -77,7 +74,7 @@ impl Operation {
     }
 
     /// `None` for the operations that the tiers handle without rules.
-    fn operand_types(self) -> Option<Vec<Type>> {
+    fn operand_types(self, pointer: Type) -> Option<Vec<Type>> {
         let ty = self.ty;
         Some(match self.op.shape() {
             _ if self.op.is_handled_by_tiers() => return None,
@@ -87,10 +84,10 @@ impl Operation {
             Shape::Ternary => vec![ty; 3],
             Shape::Select => vec![Type::I1, ty, ty],
             Shape::Convert => vec![self.source],
-            Shape::Load | Shape::Effect => vec![POINTER],
-            Shape::Store | Shape::Update | Shape::ExtractLane => vec![ty, POINTER],
-            Shape::CompareSwap => vec![POINTER, ty, ty],
-            Shape::InsertLane => vec![ty, ty.element(), POINTER],
+            Shape::Load | Shape::Effect => vec![pointer],
+            Shape::Store | Shape::Update | Shape::ExtractLane => vec![ty, pointer],
+            Shape::CompareSwap => vec![pointer, ty, ty],
+            Shape::InsertLane => vec![ty, ty.element(), pointer],
             _ => return None,
         })
     }
@@ -100,6 +97,7 @@ impl Operation {
         match (self.op, self.op.shape()) {
             (Op::ICmp, _) => Some(Interval::below(IntPredicate::ALL.len())),
             (Op::FCmp, _) => Some(Interval::below(FloatPredicate::ALL.len())),
+            (Op::Add, _) => Some(Interval::unsigned(1)),
             (Op::Prefetch, _) => Some(Interval::unsigned(3)),
             (Op::IsClass, _) => Some(Interval::unsigned(10)),
             (Op::Load | Op::Store, _) => None,
@@ -208,7 +206,7 @@ impl Checker<'_> {
                 };
                 Ok(Pattern::Number(Some(self.capture(name, Ty::Int(known), None)), range))
             }
-            Ty::Symbol if ty == POINTER => {
+            Ty::Symbol if ty == self.model.pointer() => {
                 Ok(Pattern::Symbol(self.capture(name, Ty::Symbol, None)))
             }
             other => kind.span().fail(format!(
@@ -224,7 +222,7 @@ impl Checker<'_> {
         args: &[ast::Pattern],
         span: Span,
     ) -> Result<Pattern> {
-        let Some(types) = operation.operand_types() else {
+        let Some(types) = operation.operand_types(self.model.pointer()) else {
             return span.fail(format!("`{}` is not selected by rules", operation.op.name()));
         };
         let range = operation.immediate_range();

@@ -211,6 +211,7 @@ impl Folder<'_> {
         }
         match inst.op {
             Op::ICmp => self.compare(IntPredicate::ALL[inst.immediate() as usize], a, b),
+            Op::Add if inst.immediate() == Inst::NO_WRAP => self.add_without_wrapping(a, b),
             Op::Add => self.add(a, b),
             Op::Sub => self.subtract(a, b),
             Op::Mul => self.multiply(a, self.graph.number(b)?),

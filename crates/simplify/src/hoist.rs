@@ -1,6 +1,6 @@
 //! Moves what a loop computes the same way each time to before it, while registers last.
 
-use bisel_ir::{Block, Inst, Op, Slot, Type, Value};
+use bisel_ir::{Block, Inst, Op, Slot, Value};
 
 use crate::Environment;
 use crate::flow::Flow;
@@ -102,7 +102,7 @@ impl Hoister<'_> {
     }
 
     fn pays(&self, inst: &Inst, demands: Demands, frees: bool, always_runs: bool) -> bool {
-        let addressing = &self.env.addressing;
+        let (addressing, pointer) = (&self.env.addressing, self.graph.function.pointer);
         let number = (inst.op.arity() == 2).then(|| self.graph.number(inst.arg(1))).flatten();
         let registers = u32::from(addressing.registers);
         let room = match (demands.has_calls, always_runs) {
@@ -114,12 +114,10 @@ impl Hoister<'_> {
         match (inst.op, number) {
             (Op::UDiv | Op::SDiv | Op::FDiv | Op::Sqrt | Op::TlsAddress, _) => always_runs,
             // An address absorbs these, and a branch its comparison.
-            (Op::Add, Some(offset)) if inst.ty() == Type::I64 && addressing.has_offset(offset) => {
+            (Op::Add, Some(offset)) if inst.ty() == pointer && addressing.has_offset(offset) => {
                 false
             }
-            (Op::Shl, Some(shift)) if inst.ty() == Type::I64 && addressing.has_shift(shift) => {
-                frees
-            }
+            (Op::Shl, Some(shift)) if inst.ty() == pointer && addressing.has_shift(shift) => frees,
             (Op::ICmp, _) => frees && !demands.has_calls,
             _ if frees => always_runs || !demands.has_calls,
             _ => demands.held[bank(inst.result_type())] < room,

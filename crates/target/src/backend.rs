@@ -1,6 +1,6 @@
 //! What the driver sees of a target and of a tier, without generics.
 
-use bisel_emit::{Code, Features, Platform};
+use bisel_emit::{Code, Features, Platform, Syntax};
 use bisel_ir::{AbiParam, CallConv, Function, Type, Value};
 
 use crate::{Description, Isa, Linking, VectorPassing};
@@ -30,27 +30,47 @@ pub trait Tier: Send {
     ) -> Result<&Code, Refusal>;
 }
 
-pub struct Backend {
+/// What every target says about itself, whether or not it has registers. The legalizer needs no more.
+pub struct Architecture {
     /// The first parts of the triples that select this target; the first is the canonical one.
-    pub architectures: &'static [&'static str],
+    pub names: &'static [&'static str],
     pub description: &'static Description,
-    pub platform: &'static Platform,
     /// The CPU to assume when none, or an unknown one, is named, given the features that are.
     pub default_cpu: fn(&str) -> &'static str,
     /// Lists of features, in `llc`'s spelling, that between them reach every rule which can run in tests.
     /// The fuzzer and the rule checker use each. They share one ABI for scalars.
     pub variants: &'static [&'static str],
+    /// The integer type of addresses.
+    pub pointer: Type,
     /// Adds the features that stand for a `-target-abi`, or refuses the combination.
     pub select_abi: fn(Features, Option<&str>) -> Result<Features, String>,
     /// Whether these legal results all come back in registers.
     pub returns_in_registers: fn(&[AbiParam], CallConv) -> bool,
-    /// Whether `byval` arguments, and those of over two words, go as the address of a copy.
-    pub passes_by_reference: bool,
+    pub by_reference: ByReference,
+    /// Whether a call traps unless it has its callee's very type, unused results included.
+    pub checks_signatures: bool,
     pub vector_passing: fn(Type, Features) -> VectorPassing,
     pub c: crate::c::Convention,
     pub va_list_size: u32,
     /// Whether a misaligned access costs about as much as an aligned one.
     pub fast_unaligned: bool,
+    /// Without one, inline assembly must be empty.
+    pub syntax: Option<&'static Syntax>,
+}
+
+/// Which arguments go as the address of a copy that the caller makes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ByReference {
+    Nothing,
+    ByVal,
+    /// Also those of over two words.
+    ByValAndLarge,
+}
+
+/// A target with registers, whose code goes into ELF objects.
+pub struct Backend {
+    pub architecture: Architecture,
+    pub platform: &'static Platform,
     /// What the `-O2` tier works with.
     pub isa: &'static Isa,
     /// The `-O0` tier, keeping a listing if asked to.

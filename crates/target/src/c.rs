@@ -34,6 +34,8 @@ pub struct Layout {
     pub fields: Vec<Field>,
     /// Whether some of those are in a union. No `long double` is.
     pub has_union: bool,
+    /// Whether a union within has several members that are not empty.
+    pub has_alternatives: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

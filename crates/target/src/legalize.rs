@@ -35,7 +35,7 @@ use bisel_ir::{
     AbiParam, Builder, CallConv, Function, Inst, Op, Role, Signature, Tail, Type, Value,
 };
 
-use crate::{Action, Backend, Frame, Refusal, VectorPassing};
+use crate::{Action, Architecture, ByReference, Frame, Refusal, VectorPassing};
 pub use runtime::is_runtime_routine;
 use table::Table;
 use values::Shape;
@@ -80,17 +80,17 @@ struct Rewriter<'a> {
 }
 
 impl Legalizer {
-    pub fn new(backend: &'static Backend) -> Legalizer {
+    pub fn new(architecture: &'static Architecture) -> Legalizer {
         Legalizer {
-            table: Table::new(backend),
+            table: Table::new(architecture),
             output: Function::default(),
             buffers: Buffers::default(),
         }
     }
 
     /// One whose code is the same with and without debug information.
-    pub fn for_optimizing(backend: &'static Backend) -> Legalizer {
-        let mut legalizer = Legalizer::new(backend);
+    pub fn for_optimizing(architecture: &'static Architecture) -> Legalizer {
+        let mut legalizer = Legalizer::new(architecture);
         legalizer.buffers.spares_debugger_code = true;
         legalizer
     }
@@ -121,6 +121,17 @@ impl Legalizer {
         self.table.is_legal(inst)
     }
 
+    /// The parameters and results that a function with this signature really has, with the features
+    /// that were selected last.
+    pub fn legal_signature<T>(
+        &self,
+        signature: Signature,
+        inspect: impl FnOnce(Signature) -> T,
+    ) -> Result<T, Refusal> {
+        let lowered = call::Lowered::new(signature, &self.table).map_err(Refusal::new)?;
+        Ok(inspect(lowered.borrow()))
+    }
+
     /// The same as [`run`](Legalizer::run), but the legal function takes the place of the original, and keeps its debug nodes.
     pub fn run_in_place(
         &mut self,
@@ -149,15 +160,20 @@ impl Table {
             true => matches!(self.vector_passing(param.ty), VectorPassing::IndirectLanes(_)),
             false => param.ty.bits() > 128,
         };
-        self.backend.passes_by_reference
-            && (param.role == Role::ByVal || (conv != CallConv::Fast && is_large()))
+        match self.architecture.by_reference {
+            ByReference::Nothing => false,
+            ByReference::ByVal => param.role == Role::ByVal,
+            ByReference::ByValAndLarge => {
+                param.role == Role::ByVal || (conv != CallConv::Fast && is_large())
+            }
+        }
     }
 
     #[inline]
     fn accepts_signature(&self, signature: Signature) -> bool {
         signature.params.iter().chain(signature.results).all(|param| self.holds(param.ty))
             && (signature.results.len() < 2
-                || (self.backend.returns_in_registers)(signature.results, signature.info.conv))
+                || (self.architecture.returns_in_registers)(signature.results, signature.info.conv))
             && !signature
                 .params
                 .iter()

@@ -31,7 +31,7 @@ mod tuning;
 
 pub use abi::{Assignment, Location, Registers, VectorPassing};
 pub use addressing::Addressing;
-pub use backend::{Backend, Refusal, Tier};
+pub use backend::{Architecture, Backend, ByReference, Refusal, Tier};
 pub use by_value::{MAX_UNROLLED_COPY, copy_to_stack};
 pub use description::{Action, ActionEntry, Description, Feature};
 pub use direct::{load_constant, load_number};

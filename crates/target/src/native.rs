@@ -31,10 +31,10 @@ pub enum Parameter {
 }
 
 impl Parameter {
-    pub fn ty(self) -> Type {
+    pub fn ty(self, pointer: Type) -> Type {
         match self {
             Parameter::Value(ty) | Parameter::Constant(ty, ..) => ty,
-            Parameter::Pointer | Parameter::Memory => Type::I64,
+            Parameter::Pointer | Parameter::Memory => pointer,
         }
     }
 }

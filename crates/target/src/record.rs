@@ -37,9 +37,35 @@ impl<T: Context + ?Sized> Context for Dynamic<'_, T> {
     }
 }
 
-/// Generated code calls none of these when the emitter records.
-macro_rules! never_called {
-    ($(fn $name:ident($($param:ty),*) $(-> $result:ty)?;)*) => {
+/// The methods of [`Emit`] that are about registers, for an emitter that records. Generated code then
+/// calls only those that count uses. The types in their signatures must be in scope.
+#[macro_export]
+macro_rules! without_registers {
+    () => {
+        fn add_uses(&mut self, _: Value, _: u32) {}
+
+        fn drop_use(&mut self, _: Value) {}
+
+        fn commute(&self, a: Value, b: Value) -> (Value, Value) {
+            (a, b)
+        }
+
+        without_registers! {
+            fn reserve(RegSet);
+            fn read_at(Value, Reg);
+            fn modify_at(Value, Reg) -> Value;
+            fn clobber(RegSet);
+            fn read(Value, Class) -> Reg;
+            fn address(Address) -> Mem;
+            fn modify(Value, Class) -> (Value, Reg);
+            fn define_early(Class) -> (Value, Reg);
+            fn define(Class) -> (Value, Reg);
+            fn define_at(Reg) -> Value;
+            fn place() -> &mut Code;
+            fn code() -> &mut Code;
+        }
+    };
+    ($(fn $name:ident($($param:ty),*) $(-> $result:ty)?;)+) => {
         $(fn $name(&mut self, $(_: $param),*) $(-> $result)? {
             unreachable!("a recorder chooses no registers")
         })*
@@ -77,26 +103,5 @@ impl Emit for Dynamic<'_, dyn Record + '_> {
         self.0.bind_result(result, computed);
     }
 
-    fn add_uses(&mut self, _: Value, _: u32) {}
-
-    fn drop_use(&mut self, _: Value) {}
-
-    fn commute(&self, a: Value, b: Value) -> (Value, Value) {
-        (a, b)
-    }
-
-    never_called! {
-        fn reserve(RegSet);
-        fn read_at(Value, Reg);
-        fn modify_at(Value, Reg) -> Value;
-        fn clobber(RegSet);
-        fn read(Value, Class) -> Reg;
-        fn address(Address) -> Mem;
-        fn modify(Value, Class) -> (Value, Reg);
-        fn define_early(Class) -> (Value, Reg);
-        fn define(Class) -> (Value, Reg);
-        fn define_at(Reg) -> Value;
-        fn place() -> &mut Code;
-        fn code() -> &mut Code;
-    }
+    without_registers!();
 }

@@ -9,16 +9,21 @@ const MIN_TABLE_CASES: usize = 4;
 /// The most entries that a table may have for each case in it.
 const MAX_ENTRIES_PER_CASE: u64 = 10;
 /// Up to this many cases are tested one by one.
-const MAX_CHAIN: usize = 3;
+pub const MAX_CHAIN: usize = 3;
 
 pub type Case = (i64, Label);
 
 /// Never falls through. `value` holds the selector, sign-extended, and is destroyed.
 pub fn lower<T: Target>(code: &mut Code, value: Reg, cases: &mut [Case], default: Label) {
+    search::<T>(code, value, &clusters(cases), default);
+}
+
+/// Sorts the cases, and cuts them into runs for tables and single ones.
+pub fn clusters<To>(cases: &mut [(i64, To)]) -> Vec<&[(i64, To)]> {
     cases.sort_unstable_by_key(|case| case.0);
     let (mut clusters, mut rest) = (Vec::new(), &*cases);
     while let Some(&(low, _)) = rest.first() {
-        let is_dense = |&(index, case): &(usize, &Case)| {
+        let is_dense = |&(index, case): &(usize, &(i64, To))| {
             case.0.abs_diff(low) < MAX_ENTRIES_PER_CASE * index.max(MIN_TABLE_CASES) as u64
         };
         let run = rest.iter().enumerate().take_while(is_dense).count();
@@ -26,7 +31,7 @@ pub fn lower<T: Target>(code: &mut Code, value: Reg, cases: &mut [Case], default
         (cluster, rest) = rest.split_at(if run >= MIN_TABLE_CASES { run } else { 1 });
         clusters.push(cluster);
     }
-    search::<T>(code, value, &clusters, default);
+    clusters
 }
 
 fn search<T: Target>(code: &mut Code, value: Reg, clusters: &[&[Case]], default: Label) {

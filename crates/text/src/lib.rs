@@ -96,14 +96,15 @@ impl<'m> Writer<'m> {
         let names = self.names(Some(function));
         self.print(
             function.symbol,
-            generic::write(function, self.module, self.backend.description, &names),
+            generic::write(function, self.module, self.backend.architecture.description, &names),
         )
     }
 
     /// For a function that the tier declines, and that is therefore left as it was read.
     pub fn declined(&self, function: &bisel_ir::Function, reason: &str) -> String {
         let names = self.names(Some(function));
-        let operation = generic::write(function, self.module, self.backend.description, &names);
+        let operation =
+            generic::write(function, self.module, self.backend.architecture.description, &names);
         self.print(function.symbol, operation.with(DECLINED, Attribute::string(reason)))
     }
 

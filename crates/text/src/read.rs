@@ -86,7 +86,7 @@ pub fn read<'a>(
     // No table of a module names a register, so any dialect will do.
     let scope = Scope::new(&declarations.symbols, &backends[0].platform.dialect);
     let (module, mut settings) = declarations.read(&outer, &operations, &scope)?;
-    settings.triple = settings.triple.or(backend.map(|it| it.architectures[0].into()));
+    settings.triple = settings.triple.or(backend.map(|it| it.architecture.names[0].into()));
     let defined = find_bodies(&module, &operations, &declarations)?;
 
     let (symbols, mut label_counts) = (declarations.symbols, FxHashMap::default());
@@ -158,7 +158,8 @@ fn find_backend(
 ) -> mlir::Result<Option<&'static Backend>> {
     let triple = outer.attributes.get(TRIPLE).and_then(Attribute::as_str);
     let architecture = triple.and_then(|triple| triple.split('-').next()).unwrap_or_default();
-    let mut found = backends.iter().copied().find(|it| it.architectures.contains(&architecture));
+    let mut found =
+        backends.iter().copied().find(|it| it.architecture.names.contains(&architecture));
     for function in operations.iter().filter(|it| is_function(it)) {
         let Some(dialect) = function.dialect_and_name().0.strip_suffix(FUNC) else { continue };
         let named = backends.iter().copied().find(|it| it.platform.dialect.name == dialect);
@@ -264,7 +265,7 @@ impl Bodies<'_> {
         into: &mut bisel_ir::Function,
     ) -> Result<Places, Error> {
         let source = self.open(index, &self.functions[index].1, module, backend)?;
-        Ok(Places::of_instructions(generic::read(&source, backend.description, into)?))
+        Ok(Places::of_instructions(generic::read(&source, backend.architecture.description, into)?))
     }
 
     /// If a machine function has generic operations too, `into` gets the generic function that must be
@@ -285,7 +286,7 @@ impl Bodies<'_> {
         let (mixed, outline) = mixed::outline(original, into)?;
         generic::read(
             &self.open(index, &outline, module, backend)?,
-            backend.description,
+            backend.architecture.description,
             &mut into.generic,
         )?;
         Ok(Some(mixed))

@@ -59,8 +59,13 @@ fn the_tests_of_other_crates_round_trip() {
         (program.module.pic, program.module.pie) = (false, false);
         check(&program, BACKENDS[0], &path);
         for backend in BACKENDS {
-            let features = backend.description.cpu((backend.default_cpu)("")).unwrap();
-            let (mut legal, mut legalizer) = (program.clone(), Legalizer::new(backend));
+            let features = backend
+                .architecture
+                .description
+                .cpu((backend.architecture.default_cpu)(""))
+                .unwrap();
+            let (mut legal, mut legalizer) =
+                (program.clone(), Legalizer::new(&backend.architecture));
             if legal.functions.iter_mut().all(|it| legalizer.run_in_place(it, features).is_ok()) {
                 check(&legal, backend, &path);
                 count += 1;

@@ -57,7 +57,7 @@ pub(super) struct CTypeData {
 impl Module {
     /// The C type of a scalar.
     pub fn c_scalar(&mut self, scalar: CScalar) -> CType {
-        let convention = &self.compiler.0.target.backend.c;
+        let convention = &self.compiler.0.target.architecture.c;
         let (ty, extension) = match scalar {
             CScalar::Bool => (Type::I1, Extension::Zero),
             CScalar::I8 => (Type::I8, Extension::Sign),
@@ -78,7 +78,7 @@ impl Module {
             align_log2: size.ilog2() as u8,
             scalar: Some(AbiParam::new(ty).extended(extension)),
             fields: vec![Field { offset: 0, ty, is_pointer: scalar == CScalar::Pointer }],
-            has_union: false,
+            ..Layout::default()
         };
         self.add_c_type(layout, Vec::new())
     }
@@ -141,6 +141,7 @@ impl Module {
             let member = &self.c_type(member)?.layout;
             let offset =
                 if is_union { 0 } else { layout.size.next_multiple_of(1 << member.align_log2) };
+            layout.has_alternatives |= is_union && layout.size > 0 && member.size > 0;
             layout.size = layout.size.max(offset + member.size);
             layout.align_log2 = layout.align_log2.max(member.align_log2);
             if layout.size > MAX_SIZE {
@@ -172,6 +173,7 @@ impl Module {
 
 fn add_fields(outer: &mut Layout, member: &Layout, offset: u64) {
     outer.has_union |= member.has_union;
+    outer.has_alternatives |= member.has_alternatives;
     for field in member.fields.iter().filter(|_| offset < MAX_CLASSIFIED_SIZE) {
         let field = Field { offset: field.offset + offset as u32, ..*field };
         if !outer.fields.contains(&field) {

@@ -4,13 +4,12 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bisel_emit::Features;
-use bisel_target::Linking;
 
 use super::Module;
 use super::crew::Spares;
 use super::function::Draft;
 use crate::target::Target;
-use crate::worker::Worker;
+use crate::worker::{Setting, Worker};
 use crate::{Error, Options};
 
 /// Makes [`Module`]s for one target. It keeps their working memory for the next, so make one and
@@ -46,16 +45,26 @@ pub(super) struct Workshop {
 
 impl Shared {
     #[inline]
-    pub fn linking<'m>(&self, module: &'m bisel_ir::Module, direct: &'m [bool]) -> Linking<'m> {
-        let (platform, model) = (self.target.backend.platform, self.target.relocation_model);
-        Linking { module, platform, model, direct }
+    pub fn setting<'m>(
+        &self,
+        order: usize,
+        module: &'m bisel_ir::Module,
+        direct: &'m [bool],
+    ) -> Setting<'m> {
+        Setting {
+            order,
+            features: self.features,
+            module,
+            model: self.target.relocation_model,
+            direct,
+        }
     }
 }
 
 impl Compiler {
     /// Without a triple, the target is this machine, with all the features of its processor.
     pub fn new(options: &Options) -> Result<Compiler, Error> {
-        let target = Target::choose(&bisel_ir::Module::new(bisel_ir::Type::I64), options)?;
+        let target = Target::for_new_module(options)?;
         let (options, features) = (options.clone(), target.features(0)?);
         Ok(Compiler(Arc::new(Shared { options, target, features, spare: Mutex::default() })))
     }
@@ -74,7 +83,7 @@ impl Compiler {
         let Shared { options, target, spare, .. } = &*self.0;
         let spare = spare.lock().unwrap_or_else(PoisonError::into_inner).pop();
         spare.unwrap_or_else(|| Workshop {
-            worker: Box::new(Worker::new(target.backend, options)),
+            worker: Box::new(Worker::new(target, options)),
             drafts: Vec::new(),
             spares: Spares::new(),
         })

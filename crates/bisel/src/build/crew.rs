@@ -68,8 +68,8 @@ pub struct Crew {
 pub struct Outline(pub ir::Module);
 
 impl Outline {
-    pub fn new() -> Outline {
-        Outline(ir::Module::new(ir::Type::I64))
+    pub fn new(pointer: ir::Type) -> Outline {
+        Outline(ir::Module::new(pointer))
     }
 
     /// Adds those that are new.
@@ -235,20 +235,18 @@ impl Office {
 
     fn help(&self, compiler: &Compiler) -> Compiled {
         let shared = &*compiler.0;
-        let mut worker = Worker::new(shared.target.backend, &shared.options);
-        let (mut outline, mut direct) = (Outline::new(), Vec::new());
+        let mut worker = Worker::new(&shared.target, &shared.options);
+        let (mut outline, mut direct) =
+            (Outline::new(shared.target.architecture.pointer), Vec::new());
         let mut compiled = Compiled::default();
         while let Some(parcel) = self.next_parcel(|all| outline.learn(all)) {
             let new = outline.0.symbols[direct.len()..].iter();
             direct.extend(new.map(|data| shared.target.relocation_model.is_direct(data)));
-            let linking = shared.linking(&outline.0, &direct);
             self.compile(parcel, |order, function| {
                 worker.generate(
+                    shared.setting(order, &outline.0, &direct),
                     &outline.0,
-                    order,
                     function,
-                    shared.features,
-                    &linking,
                     &mut compiled,
                 )
             });

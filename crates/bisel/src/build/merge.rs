@@ -61,12 +61,12 @@ pub fn run(module: &mut Module, inputs: &[Cow<[u8]>]) -> Result<Option<ModuleAss
 
 impl<'a> Library<'a> {
     fn read(input: &'a [u8], into: &Module) -> Result<Library<'a>, Error> {
-        let (module, bodies) =
-            bisel_llvm::read(input).map_err(|error| from_reader(error, input))?;
         let shared = &into.compiler.0;
+        let (module, bodies) = bisel_llvm::read_for(input, shared.options.triple.as_deref())
+            .map_err(|error| from_reader(error, input))?;
         let triple = module.triple.clone().or(shared.options.triple.clone());
         let target = Target::choose(&module, &Options { triple, ..shared.options.clone() })?;
-        let [found, needed] = [&target, &shared.target].map(|it| it.backend.architectures[0]);
+        let [found, needed] = [&target, &shared.target].map(|it| it.architecture.names[0]);
         if found != needed {
             fail!("it is for {found}, and the module is for {needed}");
         }
@@ -126,7 +126,7 @@ impl<'a> Merger<'a> {
         loop {
             let mentioned = assembly.iter().flat_map(|(unit, _)| unit.names_needed());
             let all = self.module.compiled_by_crew.iter().chain([&self.module.compiled]);
-            let names = all.flat_map(|it| it.batch.names_needed()).chain(mentioned);
+            let names = all.flat_map(|it| it.names_needed()).chain(mentioned);
             let offer =
                 |name: &[u8]| *self.globals.get(name).unwrap_or(&self.statics.get(name).copied());
             let offered: Vec<_> = names.filter_map(offer).collect();

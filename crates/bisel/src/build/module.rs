@@ -16,7 +16,7 @@ use super::crew::{self, Crew, Outline};
 use super::handles::Owner;
 use super::signatures::SignatureData;
 use super::{Compiler, DataKind, Function, FunctionBuilder, Signature, Symbol, Type, merge};
-use crate::worker::Compiled;
+use crate::worker::{Compiled, Setting};
 use crate::{Error, FileType, OptLevel, write};
 
 /// Who defines a name, and who can see it.
@@ -105,7 +105,7 @@ pub struct Module {
     pub(super) compiled: Compiled,
     pub(super) compiled_by_crew: Vec<Compiled>,
     crew: Option<Crew>,
-    /// Only kept up for the optimiser.
+    /// Only kept up for the optimiser, and for WebAssembly.
     outline: Outline,
     /// Of the functions that are finished.
     function_count: usize,
@@ -116,7 +116,8 @@ pub struct Module {
 
 impl Module {
     pub(super) fn new(compiler: Compiler, name: &str) -> Module {
-        let mut ir = ir::Module::new(ir::Type::I64);
+        let pointer = compiler.0.target.architecture.pointer;
+        let mut ir = ir::Module::new(pointer);
         ir.source_name = Some(ir.add_name(name.as_bytes()));
         Module {
             workshop: compiler.lend(),
@@ -132,7 +133,7 @@ impl Module {
             compiled: Compiled::default(),
             compiled_by_crew: Vec::new(),
             crew: None,
-            outline: Outline::new(),
+            outline: Outline::new(pointer),
             function_count: 0,
             weight: 0,
             libraries: Vec::new(),
@@ -158,8 +159,25 @@ impl Module {
             fail!("`{name}` is variadic, and such a function can only be imported");
         }
         let info = FunctionInfo { probe_stack: true, ..FunctionInfo::default() };
+        let is_typed_import =
+            linkage == Linkage::Import && self.compiler.0.target.architecture.checks_signatures;
+        let prototype = is_typed_import.then(|| {
+            let ir::Signature { params, results, .. } = data.lowered();
+            ir::Prototype {
+                params: params.into(),
+                results: results.into(),
+                is_variadic: data.is_variadic(),
+            }
+        });
         let symbol =
             self.declare(name, Kind::Function(index), linkage, SymbolKind::Function(info))?;
+        if prototype.is_some() {
+            self.ir.interfaces.push(ir::Interface {
+                function: symbol,
+                prototype,
+                ..Default::default()
+            });
+        }
         Ok(Function::new(self.owner, symbol.0))
     }
 
@@ -259,10 +277,12 @@ impl Module {
         function: &ir::Function,
         features: Features,
     ) -> Result<(), Refusal> {
-        let (linking, order) =
-            (self.compiler.0.linking(&self.ir, &self.direct), self.function_count);
+        let setting = Setting {
+            features,
+            ..self.compiler.0.setting(self.function_count, &self.ir, &self.direct)
+        };
         self.function_count += 1;
-        self.workshop.worker.compile(order, function, features, &linking, &mut self.compiled)
+        self.workshop.worker.compile(setting, None, function, &mut self.compiled)
     }
 
     /// Compiles a function that was built here, or has it compiled. Another may be left in its place.
@@ -275,6 +295,8 @@ impl Module {
             self.weight += crew::weight(function);
         } else {
             self.weight += crew::OPTIMIZED_WEIGHT * crew::weight(function);
+        }
+        if shared.options.opt_level != OptLevel::None || shared.target.backend.is_none() {
             self.outline.learn(&self.ir.symbols);
         }
         // A listing and a log need the names, which the crew does not have.
@@ -287,13 +309,10 @@ impl Module {
                 return Ok(());
             }
         }
-        let linking = shared.linking(&self.ir, &self.direct);
         worker.generate(
+            shared.setting(order, &self.ir, &self.direct),
             &self.outline.0,
-            order,
             function,
-            shared.features,
-            &linking,
             &mut self.compiled,
         )
     }
@@ -301,14 +320,11 @@ impl Module {
     fn dismiss_crew(&mut self) -> Result<(), Error> {
         let Some(crew) = self.crew.take() else { return Ok(()) };
         let (shared, Workshop { worker, spares, .. }) = (&*self.compiler.0, &mut self.workshop);
-        let linking = shared.linking(&self.ir, &self.direct);
         let outcome = crew.finish(spares, |order, function| {
             worker.generate(
+                shared.setting(order, &self.ir, &self.direct),
                 &self.outline.0,
-                order,
                 function,
-                shared.features,
-                &linking,
                 &mut self.compiled,
             )
         });

@@ -139,8 +139,11 @@ impl Module {
             result.iter().chain(params).map(layout).collect::<Result<_, _>>()?;
         let (result, params) = all.split_at(result.iter().len());
         let shared = &self.compiler.0;
-        let passings =
-            (shared.target.backend.c.classify)(result.first().copied(), params, shared.features);
+        let passings = (shared.target.architecture.c.classify)(
+            result.first().copied(),
+            params,
+            shared.features,
+        );
         let mut arguments = all.iter().zip(passings).map(|(layout, passing)| Argument {
             passing,
             size: layout.size,
@@ -168,7 +171,7 @@ impl Module {
     pub(super) fn plain_param(&self, ty: ir::Type) -> AbiParam {
         AbiParam::new(ty).extended(match ty {
             ir::Type::I1 => Extension::Zero,
-            ir::Type::I32 => self.compiler.0.target.backend.c.word_extension,
+            ir::Type::I32 => self.compiler.0.target.architecture.c.word_extension,
             _ => Extension::None,
         })
     }

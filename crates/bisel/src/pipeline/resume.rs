@@ -2,7 +2,7 @@
 
 use bisel_ir::Function;
 use bisel_opt::{Level, Stop};
-use bisel_target::Refusal;
+use bisel_target::{Backend, Refusal};
 use bisel_text::{Bodies, Places};
 
 use super::Job;
@@ -11,7 +11,7 @@ use crate::guard::guard;
 use crate::input::from_text;
 use crate::passes::driver::{Context, Driver};
 use crate::timings::Phase;
-use crate::worker::{Compiled, Worker};
+use crate::worker::{Compiled, Tiers};
 
 impl Job<'_> {
     /// `function` is scratch space.
@@ -19,17 +19,19 @@ impl Job<'_> {
         &self,
         bodies: &Bodies,
         index: usize,
-        worker: &mut Worker,
+        worker: &mut Tiers,
         function: &mut Function,
         out: &mut Compiled,
     ) -> Result<(), Error> {
+        let (setting, backend) = (self.setting(index)?, worker.backend);
+        let linking = setting.linking(backend);
         let (context, is_machine, driver) =
-            (self.context(index)?, bodies.is_machine(index), worker.driver());
+            (setting.context(&linking, self.writer), bodies.is_machine(index), worker.driver());
         let places = match is_machine {
-            true => self.read_machine(bodies, &context, driver)?,
-            false => self.reading(index, || {
-                bodies.generic(index, self.module, self.target.backend, function)
-            })?,
+            true => self.read_machine(bodies, backend, &context, driver)?,
+            false => {
+                self.reading(index, || bodies.generic(index, self.module, backend, function))?
+            }
         };
         let given = if is_machine {
             Level::Machine(driver.optimizer.function.stage)
@@ -83,11 +85,11 @@ impl Job<'_> {
     fn read_machine(
         &self,
         bodies: &Bodies,
+        backend: &'static Backend,
         context: &Context,
         driver: &mut Driver,
     ) -> Result<Places, Error> {
-        let (index, backend, optimizer) =
-            (context.order, self.target.backend, &mut driver.optimizer);
+        let (index, optimizer) = (context.order, &mut driver.optimizer);
         optimizer.function.features = context.features;
         let mixed = self.reading(index, || {
             bodies.mixed(index, self.module, backend, &mut optimizer.function)

@@ -17,7 +17,7 @@ pub fn generate(target: &'static Target, seed: u64) -> Suite {
         if target.name == "x86_64" { &bisel_x86_64::BACKEND } else { &bisel_aarch64::BACKEND };
     let mut suite = Suite::new(target, seed);
     (suite.out_size, suite.pool_size) = (2 * MEMORY, 12);
-    let natives = backend.description.natives;
+    let natives = backend.architecture.description.natives;
     for native in natives.iter().filter(|native| native.name.starts_with("llvm.")) {
         // Any suffix will do to tell the instances of an overloaded intrinsic apart.
         let mut same_name = natives.iter().filter(|other| other.name == native.name);
@@ -39,7 +39,7 @@ pub fn generate(target: &'static Target, seed: u64) -> Suite {
 }
 
 fn types(native: &Native) -> impl Iterator<Item = bisel_ir::Type> {
-    native.params.iter().map(|param| param.ty())
+    native.params.iter().map(|param| param.ty(Type::I64))
 }
 
 fn test_type(ty: bisel_ir::Type) -> Type {
@@ -53,7 +53,8 @@ fn add(suite: &mut Suite, backend: &Backend, native: &Native, name: &str, varian
     let (mut body, mut inputs) = (String::new(), [None; 3]);
     let (mut params, mut args) = (Vec::new(), Vec::new());
     for (index, &param) in native.params.iter().enumerate() {
-        let (mut ty, mut value) = (test_type(param.ty()).to_string(), format!("%a{index}"));
+        let (mut ty, mut value) =
+            (test_type(param.ty(Type::I64)).to_string(), format!("%a{index}"));
         match param {
             // The others would wait, or trap.
             Parameter::Constant(..) if short_name == "hint" => value = "1".into(),
@@ -130,8 +131,12 @@ fn add(suite: &mut Suite, backend: &Backend, native: &Native, name: &str, varian
         body += &format!("store {}, ptr {}\n", args[0], out_at(MEMORY + 128));
     }
 
-    let features =
-        backend.description.features.iter().filter(|feature| native.features.has(feature.bit));
+    let features = backend
+        .architecture
+        .description
+        .features
+        .iter()
+        .filter(|feature| native.features.has(feature.bit));
     let mut features: Vec<&str> = features.filter_map(|feature| feature.name).collect();
     // `llc` asks for features that every processor with these has.
     features.extend((short_name == "xgetbv").then_some("xsave"));

@@ -100,7 +100,8 @@ fn random_programs() {
     for seed in 0..SEEDS {
         let text = bisel_llvm::write(&generate(seed, Repertoire::Everything).program);
         for (number, target) in TARGETS.iter().enumerate() {
-            let variants = bisel::internal::backend_for(target.triple).unwrap().variants;
+            let variants =
+                bisel::internal::backend_for(target.triple).unwrap().architecture.variants;
             let mut options = options_for(target.triple);
             options.features = Some(variants[seed as usize % variants.len()].into());
             let found = check(text.as_ref(), &options, seed as usize + number);

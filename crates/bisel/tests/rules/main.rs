@@ -35,13 +35,14 @@ static EXPANSIONS: LazyLock<Suite> =
     LazyLock::new(|| Suite::new(expansions::common(&mut random()), &mut random()));
 
 fn main() {
-    let trial =
-        |&backend: &&'static Backend| Trial::test(backend.architectures[0], move || check(backend));
+    let trial = |&backend: &&'static Backend| {
+        Trial::test(backend.architecture.names[0], move || check(backend))
+    };
     libtest_mimic::run(&Arguments::from_args(), BACKENDS.iter().map(trial).collect()).exit();
 }
 
 fn check(backend: &'static Backend) -> Result<(), Failed> {
-    let description = backend.description;
+    let description = backend.architecture.description;
     if description.rules.is_empty() {
         return Err("the rules are only listed in a build with debug assertions".into());
     }
@@ -51,7 +52,7 @@ fn check(backend: &'static Backend) -> Result<(), Failed> {
     }
     let (own, mut checker) = (Suite::new(trees, &mut random()), Checker::new(backend)?);
     for suite in [&own, &EXPANSIONS] {
-        for (index, features) in backend.variants.iter().enumerate() {
+        for (index, features) in backend.architecture.variants.iter().enumerate() {
             checker.check(suite, OptLevel::None, features)?;
             // The tiers share the expansions, so the second tries them with one set of features.
             if std::ptr::eq(suite, &own) || index == 0 {
@@ -68,7 +69,7 @@ fn check(backend: &'static Backend) -> Result<(), Failed> {
 }
 
 fn summary(backend: &Backend, checker: &Checker) -> String {
-    let description = backend.description;
+    let description = backend.architecture.description;
     let rules = description
         .rules
         .iter()
@@ -80,7 +81,8 @@ fn summary(backend: &Backend, checker: &Checker) -> String {
     let natives = generic.map(|(index, native)| {
         let needed = description.features.iter().filter(|it| native.features.has(it.bit));
         let newest = needed.filter_map(|it| it.name).next_back().unwrap_or("nothing");
-        let types: Vec<_> = native.params.iter().map(|param| param.ty()).collect();
+        let types: Vec<_> =
+            native.params.iter().map(|param| param.ty(backend.architecture.pointer)).collect();
         (Fired::Native(index), format!("native `{}` of {types:?}, with {newest}", native.name))
     });
     let all: Vec<_> = rules.chain(natives).collect();
@@ -92,7 +94,7 @@ fn summary(backend: &Backend, checker: &Checker) -> String {
     let refused: Vec<_> = checker.refusals.iter().map(|it| format!("\n  refused: {it}")).collect();
     format!(
         "{}: {} of {} rules triggered, in {} functions on {} inputs{}{}",
-        backend.architectures[0],
+        backend.architecture.names[0],
         all.len() - missed.len(),
         all.len(),
         checker.functions,

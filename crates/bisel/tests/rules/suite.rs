@@ -205,14 +205,14 @@ fn code_of(object: &[u8]) -> HashMap<String, Vec<u8>> {
 impl Checker {
     pub fn new(backend: &'static Backend) -> Result<Checker, String> {
         let (known, fired, faults, refusals) = Default::default();
-        let runner = Runner::new(backend.architectures[0])?;
+        let runner = Runner::new(backend.architecture.names[0])?;
         Ok(Checker { backend, runner, known, fired, faults, refusals, functions: 0, inputs: 0 })
     }
 
     pub fn check(&mut self, suite: &Suite, level: OptLevel, features: &str) -> Result<(), String> {
         let (mut options, module) = (Options::default(), &suite.program.module);
         (options.triple, options.features) =
-            (Some(self.backend.architectures[0].into()), Some(features.into()));
+            (Some(self.backend.architecture.names[0].into()), Some(features.into()));
         options.opt_level = level;
         let mut control = Control::default();
         control.skips_generic_passes = true;

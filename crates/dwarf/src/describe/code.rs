@@ -1,6 +1,6 @@
 //! Subprograms, and the blocks and inlined calls within their bodies.
 
-use bisel_emit::debug::{FrameBase, Point};
+use bisel_emit::debug::Point;
 use bisel_ir::Symbol;
 use bisel_ir::debug::{Entry, Flags, Id};
 use gimli::constants::*;
@@ -74,11 +74,8 @@ impl Describer<'_> {
         let is_concrete = self.concrete.contains(&node);
         let own = if is_concrete { common } else { self.tree.create(Die::UNIT) };
         self.extent(function.symbol, &scopes.all[0].ranges);
-        let frame_base = match function.frame_base {
-            FrameBase::Pointer(reg) => DW_OP_reg0.0 + (self.encoder.platform.dwarf_number)(reg),
-            FrameBase::Caller => DW_OP_call_frame_cfa.0,
-        };
-        self.tree.attribute(DW_AT_frame_base, DW_FORM_exprloc).put([1, frame_base]);
+        self.encoder.frame_base(function.frame_base);
+        self.tree.expression(DW_AT_frame_base, &self.encoder.out);
         if is_concrete {
             self.subprogram(entry);
         } else {
@@ -137,7 +134,7 @@ impl Describer<'_> {
 
     fn extent(&mut self, function: Symbol, ranges: &[[Point; 2]]) {
         if let &[ends] = ranges {
-            self.tree.attribute(DW_AT_low_pc, DW_FORM_addr).address(function, ends[0]);
+            self.tree.attribute(DW_AT_low_pc, DW_FORM_addr).address(function, ends[0], self.format);
             self.tree.attribute(DW_AT_high_pc, DW_FORM_data4).distance(
                 4,
                 function,

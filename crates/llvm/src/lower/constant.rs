@@ -190,6 +190,6 @@ impl Lower<'_> {
         let operands = operands.of(&self.folder().pool(id).operands).to_owned();
         let operands = operands.into_iter().map(|id| self.nested_constant(id, depth + 1));
         let operands = operands.collect::<Res<Vec<_>>>()?;
-        self.gep(source, &operands)
+        self.gep(source, &operands, super::Steps { are_in_bounds: false, are_unsigned: false })
     }
 }

@@ -1,6 +1,8 @@
 //! Instructions that make addresses or access memory.
 
-use bisel_ir::{Domain, IntPredicate, MemFlags, Op, Ordering, Type, Value};
+use bisel_ir::{
+    Domain, Inst, IntPredicate, Linkage, MemFlags, Op, Ordering, SymbolKind, Type, Value,
+};
 
 use super::{Lower, Val};
 use crate::error::{Res, fail, unsupported};
@@ -13,6 +15,15 @@ pub struct Access {
     /// Log2; the type's own if there is none.
     pub align: Option<u8>,
     pub volatile: bool,
+}
+
+/// What a `getelementptr` promises of each of its steps.
+#[derive(Clone, Copy, Debug)]
+pub struct Steps {
+    /// It stays within one object.
+    pub are_in_bounds: bool,
+    /// Its offset is not negative, and it does not wrap.
+    pub are_unsigned: bool,
 }
 
 impl Lower<'_> {
@@ -62,7 +73,7 @@ impl Lower<'_> {
 
     /// `operands` is the base, then the indices.
     #[inline]
-    pub fn gep(&mut self, source: TypeId, operands: &[Val]) -> Res<Val> {
+    pub fn gep(&mut self, source: TypeId, operands: &[Val], steps: Steps) -> Res<Val> {
         let Some((&base, indices)) = operands.split_first() else {
             fail!("`getelementptr` has no base");
         };
@@ -71,6 +82,8 @@ impl Lower<'_> {
         }
         let pointer = self.builder.pointer();
         let (mut address, mut offset, mut ty) = (base.value, 0i64, source);
+        // The numbers are added last, which only keeps the steps within bounds if they came last.
+        let (marks, mut is_in_order) = (pointer == Type::I32, steps.are_in_bounds);
         for (position, &index) in indices.iter().enumerate() {
             let number = self.index_number(index)?;
             match (self.step(&mut ty, position, number)?, number) {
@@ -82,11 +95,29 @@ impl Lower<'_> {
                 (Step::Stride(stride), None) => {
                     let index = self.builder.resize(pointer, self.ir(index.ty), index.value, true);
                     let scaled = self.scale(pointer, index, stride)?;
-                    address = self.builder.binary(Op::Add, pointer, address, scaled);
+                    is_in_order &= offset == 0;
+                    let ascends = marks
+                        && (steps.are_unsigned || (is_in_order && self.starts_variable(address)));
+                    let promise = if ascends { Inst::NO_WRAP } else { 0 };
+                    address = self.builder.push(Op::Add, pointer, [address.0, scaled.0, promise]);
                 }
             }
         }
+        let ascends = marks && (steps.are_unsigned || is_in_order);
+        if ascends && (1..=i32::MAX.into()).contains(&offset) && !address.is_constant() {
+            let words = [address.0, self.builder.int(pointer, offset).0, Inst::NO_WRAP];
+            return Ok(Val { ty: TypeId::PTR, value: self.builder.push(Op::Add, pointer, words) });
+        }
         Ok(Val { ty: TypeId::PTR, value: self.builder.offset(address, offset) })
+    }
+
+    /// Whether it is the address of a variable's first byte, below which nothing is in bounds.
+    fn starts_variable(&self, address: Value) -> bool {
+        let def = self.builder.function().def(address);
+        let data = (def.op == Op::SymbolAddr && def.bits() == 0)
+            .then(|| self.module.symbols.get(def.symbol().index()));
+        data.flatten()
+            .is_some_and(|it| matches!(it.kind, SymbolKind::Data(_)) && it.linkage != Linkage::Weak)
     }
 
     #[inline]

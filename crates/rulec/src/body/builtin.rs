@@ -66,6 +66,17 @@ impl Body<'_> {
                 let bytes = "matcher.function().bytes_of(inst).iter()";
                 Typed::bool(format!("{bytes}.all(|&byte_| i64::from(byte_) == {byte})"), None)
             }
+            ("word_of", Mode::Sequence) => {
+                self.arguments(args, &[Ty::Label, count(1)], span)?;
+                let (index, _) = self.int(&args[1])?;
+                let word =
+                    format!("emit.function().bytes_of(inst).as_chunks().0[{index} as usize]");
+                self.statement(format!("i64::from_le_bytes({word})"), ANY)
+            }
+            ("number_of", Mode::Sequence) => {
+                let args = self.arguments(args, &[Ty::Label], span)?;
+                Typed::int(format!("i64::from({}.0)", args[0]), Interval::unsigned(31))
+            }
             ("offset_of", _) => {
                 let args = self.arguments(args, &[Ty::Symbol], span)?;
                 // The legalizer keeps it within this.
@@ -95,7 +106,7 @@ impl Body<'_> {
                 self.statement(format!("emit.pool({bytes})"), Ty::Label)
             }
             ("bits" | "bytes" | "direct" | "results" | "at" | "scratch" | "pool", _)
-            | ("is_unused" | "is_aligned" | "is_filled", _) => {
+            | ("is_unused" | "is_aligned" | "is_filled" | "word_of" | "number_of", _) => {
                 return name.span.fail(format!("`{}` cannot be used here", name.text));
             }
             (text, _) => return name.span.fail(format!("`{text}` is not defined")),

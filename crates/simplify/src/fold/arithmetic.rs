@@ -29,6 +29,19 @@ impl Folder<'_> {
         None
     }
 
+    /// The promise is worth more than most rules, which would lose it.
+    pub(super) fn add_without_wrapping(&mut self, a: Value, b: Value) -> Option<Value> {
+        let (number, inner) = (self.graph.number(b)?, self.graph.inst(a));
+        if number == 0 || a.is_constant() {
+            return self.add_number(a, number);
+        }
+        let (base, first) = self.graph.with_number(a, Op::Add)?;
+        (inner.immediate() == Inst::NO_WRAP).then(|| {
+            let both = self.like(a, first.wrapping_add(number));
+            self.make(Inst::new(Op::Add, inner.ty(), [base.0, both.0, Inst::NO_WRAP]))
+        })
+    }
+
     /// Splits `x + k`, `(x + k) << s` or `(x + k) * s` into a value and a small number.
     fn take_offset(&mut self, value: Value) -> Option<(Value, i64)> {
         let op = self.graph.op(value);

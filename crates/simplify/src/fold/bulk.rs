@@ -141,7 +141,7 @@ impl Folder<'_> {
             && !signature.info.is_opaque
             && self.env.addressing.fast_unaligned
             && answer.ty == Type::I32
-            && args.iter().all(|&arg| graph.ty(arg) == Type::I64)
+            && args.iter().all(|&arg| graph.ty(arg) == graph.function.pointer)
             && graph.op(graph.next(result)) != Op::Invoked;
         let is_tested = graph.matching(graph.next(result), Op::ICmp).is_some_and(|test| {
             IntPredicate::ALL[test.immediate() as usize].is_equality()

@@ -56,7 +56,7 @@ impl Localizer<'_> {
         self.graph
             .with_number(value, Op::Add)
             .filter(fits)
-            .filter(|_| self.graph.ty(value) == Type::I64)
+            .filter(|_| self.graph.ty(value) == self.graph.function.pointer)
     }
 
     fn count(&mut self, block: Block) {
@@ -151,8 +151,10 @@ impl Localizer<'_> {
                 && addressing.has_offset(first + offset)
                 && self.is_absorbed(base)
             {
-                let both = self.graph.int(Type::I64, first + offset);
-                self.graph.rewrite(user, Inst::new(Op::Add, Type::I64, [root.0, both.0, 0]));
+                let pointer = self.graph.function.pointer;
+                let both = self.graph.int(pointer, first + offset);
+                let promise = self.graph.raw(user).immediate() & self.graph.raw(base).immediate();
+                self.graph.rewrite(user, Inst::new(Op::Add, pointer, [root.0, both.0, promise]));
             }
             if !addressing.index_with_offset {
                 return;
@@ -247,8 +249,9 @@ impl Localizer<'_> {
             }
             Op::Load => {
                 let load = self.graph.insert(narrow, def);
-                let wide = self.graph.convert(narrow, op, Type::I64, load);
-                self.graph.rewrite(narrow, conversion(Op::Trunc, from, Type::I64, wide));
+                let whole = if ty == Type::I64 { ty } else { self.graph.function.pointer };
+                let wide = self.graph.convert(narrow, op, whole, load);
+                self.graph.rewrite(narrow, conversion(Op::Trunc, from, whole, wide));
                 wide
             }
             Op::Trunc

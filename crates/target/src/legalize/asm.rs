@@ -53,7 +53,7 @@ impl<'a> Rewriter<'a> {
     }
 
     fn syntax(&self) -> &'static Syntax {
-        self.table.backend.platform.syntax
+        self.table.architecture.syntax.expect("other targets get no further than blank assembly")
     }
 
     fn try_asm_call(
@@ -68,11 +68,17 @@ impl<'a> Rewriter<'a> {
             .into_iter()
             .partition(|item| item.direction == Direction::Clobber);
         let operands = self.operands_of(asm, items, call, &inst)?;
+        let mut plan = AsmPlan { unwinds: unwind.is_some(), ..AsmPlan::default() };
+        if self.table.architecture.syntax.is_none() {
+            return match asm.text.trim_ascii().is_empty() && passes_values_through(&operands) {
+                true => self.blank_asm(&operands, plan, unwind),
+                false => Err("this target supports no instructions or labels there".into()),
+            };
+        }
         let clobbers: Vec<_> = clobbers
             .iter()
             .filter_map(|item| (self.syntax().constraint)(item.codes(0).first()?))
             .collect();
-        let mut plan = AsmPlan { unwinds: unwind.is_some(), ..AsmPlan::default() };
         plan.clobbers = clobbers.iter().fold(0, |set, clobber| match clobber {
             Constraint::Registers(regs) => set | (*regs & self.existing_registers()).0,
             Constraint::Within(reg) => set | reg.set().0,

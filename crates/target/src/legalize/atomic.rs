@@ -74,7 +74,8 @@ impl Rewriter<'_> {
                 self.store(ty, inst.arg(1), expected, 0, flags);
                 let args =
                     [(pointer, inst.arg(0)), (pointer, expected), (ty, inst.arg(2)), order, order];
-                self.call_runtime(format!("__atomic_compare_exchange_{size}"), Type::VOID, &args);
+                let has_swapped = self.unused_result(Type::I1);
+                self.call_runtime(format!("__atomic_compare_exchange_{size}"), has_swapped, &args);
                 self.load(ty, expected, 0, flags)
             }
         }

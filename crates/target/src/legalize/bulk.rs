@@ -1,4 +1,5 @@
-//! Copies and fills: a few loads and stores if the length is a small constant, else the C library.
+//! Copies and fills: a few loads and stores if the length is a small constant, else the target's
+//! instruction or the C library.
 
 use bisel_ir::{Inst, MemFlags, Op, Type, Value};
 use smallvec::SmallVec;
@@ -17,7 +18,7 @@ impl Rewriter<'_> {
             Op::MemMove => "memmove",
             Op::MemSet => "memset",
             Op::VaCopy => {
-                let size = self.int(pointer, self.table.backend.va_list_size.into());
+                let size = self.int(pointer, self.table.architecture.va_list_size.into());
                 return Some(self.ternary(Op::MemCopy, pointer, to, from, size));
             }
             // It is only a hint.
@@ -54,10 +55,26 @@ impl Rewriter<'_> {
                 } else {
                     (pointer, from)
                 };
-                self.call_runtime(name, Type::VOID, &[(pointer, to), source, (pointer, length)]);
+                if let Some(native) = self.bulk_native(name, length) {
+                    self.native(native, &[to, source.1, length]);
+                } else {
+                    let args = [(pointer, to), source, (pointer, length)];
+                    self.call_runtime(name, self.unused_result(pointer), &args);
+                }
             }
         }
         Some(Value::NONE)
+    }
+
+    /// The target's own instruction for a routine. It may have a shorter one for a length that is not 0.
+    fn bulk_native(&self, name: &str, length: Value) -> Option<u32> {
+        let named = |name: &str| {
+            let mut all = self.table.architecture.description.natives_named(name);
+            all.find(|(_, native)| self.table.features.has(native.features)).map(|(index, _)| index)
+        };
+        let general = named(name)?;
+        let is_some = self.known(self.out.pointer(), length).is_some_and(|length| length > 0);
+        is_some.then(|| named(&format!("{name}_some"))).flatten().or(Some(general))
     }
 
     /// The offsets and types that cover `length` bytes, if a few do.
@@ -66,7 +83,7 @@ impl Rewriter<'_> {
         length: u64,
         aligned: Type,
     ) -> Option<SmallVec<[(u32, Type); MAX_ACCESSES]>> {
-        let largest = match self.table.backend.fast_unaligned {
+        let largest = match self.table.architecture.fast_unaligned {
             true if self.table.allows(Op::Load, VECTOR, Type::VOID) => 16,
             true => 8,
             false => aligned.bytes().min(8),

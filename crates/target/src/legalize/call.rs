@@ -23,21 +23,22 @@ pub struct Lowered {
 
 impl Lowered {
     pub fn new(signature: Signature, table: &Table) -> Result<Lowered, String> {
+        let pointer = table.architecture.pointer;
         let mut results = split(signature.results, table)?;
         let returns_in_memory = results.len() > 1
-            && !(table.backend.returns_in_registers)(&results, signature.info.conv);
+            && !(table.architecture.returns_in_registers)(&results, signature.info.conv);
         let named =
             signature.info.named_params.map_or(signature.params.len(), |named| named as usize);
         let address_if_needed =
             |param: &AbiParam| match table.is_by_reference(param, signature.info.conv) {
-                true => AbiParam { original: param.ty, ..AbiParam::new(Type::I64) },
+                true => AbiParam { original: param.ty, ..AbiParam::new(pointer) },
                 false => *param,
             };
         let passed: Params = signature.params.iter().map(address_if_needed).collect();
         let mut params = split(&passed[..named], table)?;
         if returns_in_memory {
             results.clear();
-            params.insert(0, AbiParam { role: Role::StructReturn, ..AbiParam::new(Type::I64) });
+            params.insert(0, AbiParam { role: Role::StructReturn, ..AbiParam::new(pointer) });
         }
         let info = CallInfo {
             named_params: signature.info.named_params.map(|_| params.len() as u32),
@@ -80,7 +81,7 @@ impl Rewriter<'_> {
             let mut part = |_: &mut Self, _| Value(next.next().unwrap_or_default());
             let is_copied =
                 self.table.is_by_reference(param, signature.info.conv) && param.role != Role::ByVal;
-            self.buffers.map[index] = match is_copied.then(|| part(self, Type::I64)) {
+            self.buffers.map[index] = match is_copied.then(|| part(self, self.input.pointer)) {
                 Some(address) if param.ty.is_vector() => self.load_parts(param.ty, address),
                 Some(address) => self.load(param.ty, address, 0, LEAF),
                 None => self.take_over(param.ty, &mut part),
@@ -209,6 +210,11 @@ impl Rewriter<'_> {
             None => self.take_over(result.ty, &mut |_, _| Value(next.next().unwrap_or_default())),
         };
         signature.results.iter().map(result).collect()
+    }
+
+    /// What to ask of a routine whose result is of no use.
+    pub(super) fn unused_result(&self, ty: Type) -> Type {
+        if self.table.architecture.checks_signatures { ty } else { Type::VOID }
     }
 
     /// Calls a routine of the runtime libraries. Gives [`Value::NONE`] if `result` is `void`.

@@ -23,25 +23,29 @@ fn stems(name: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-fn has_types(native: &Native, signature: Signature) -> bool {
-    native.params.iter().map(|param| param.ty()).eq(signature.params.iter().map(|param| param.ty))
+fn has_types(native: &Native, signature: Signature, pointer: Type) -> bool {
+    native
+        .params
+        .iter()
+        .map(|param| param.ty(pointer))
+        .eq(signature.params.iter().map(|param| param.ty))
         && native.results.iter().copied().eq(signature.results.iter().map(|result| result.ty))
 }
 
 impl Rewriter<'_> {
     fn natives(&self) -> &'static [Native] {
-        self.table.backend.description.natives
+        self.table.architecture.description.natives
     }
 
     /// The best native of that name for the types of its first operand, if any, and of its result.
     pub(super) fn find(&self, name: &str, first: Type, result: Type) -> Option<u32> {
         let applies = |native: &Native| {
             native.results.first() == Some(&result)
-                && native.params.first().is_none_or(|param| param.ty() == first)
+                && native.params.first().is_none_or(|param| param.ty(self.input.pointer) == first)
                 && self.table.features.has(native.features)
         };
         self.table
-            .backend
+            .architecture
             .description
             .natives_named(name)
             .find(|each| applies(each.1))
@@ -60,7 +64,7 @@ impl Rewriter<'_> {
             .params
             .iter()
             .zip(args)
-            .map(|(param, &arg)| self.without_load(param.ty(), arg))
+            .map(|(param, &arg)| self.without_load(param.ty(self.input.pointer), arg))
             .collect();
         let op = if native.has_effect { Op::NativeEffect } else { Op::Native };
         if let [result] = native.results {
@@ -116,7 +120,8 @@ impl Rewriter<'_> {
         let function = self.out.function();
         let def = Some(function.def(value)).filter(|def| def.op == Op::Native)?;
         let native = &self.natives()[def.words[2] as usize];
-        (native.name == name && native.params[0].ty() == first).then(|| function.list_of(def))
+        (native.name == name && native.params[0].ty(self.input.pointer) == first)
+            .then(|| function.list_of(def))
     }
 
     /// Replaces a call of the input whose callee is an intrinsic, and maps its results.
@@ -127,13 +132,14 @@ impl Rewriter<'_> {
         let name =
             input.def(inst.arg(0)).symbol().as_import().map_or("", |index| &input.imports[index]);
         let args: Pieces = input.list_of(inst).iter().map(|&arg| self.mapped(arg)).collect();
-        let description = self.table.backend.description;
+        let description = self.table.architecture.description;
         let mut fault = format!("the intrinsic `{name}` is not supported");
         if may_unwind {
             return self.refuse(format!("`invoke` of `{name}`"));
         }
         let candidates = stems(name).flat_map(|stem| description.natives_named(stem));
-        for (index, native) in candidates.filter(|each| has_types(each.1, signature)) {
+        for (index, native) in candidates.filter(|each| has_types(each.1, signature, input.pointer))
+        {
             if !self.table.features.has(native.features) {
                 fault = format!(
                     "the intrinsic `{name}` needs the feature `{}`",
@@ -190,7 +196,7 @@ impl Rewriter<'_> {
     /// The name of the last of the features that the function lacks.
     fn lacking(&self, needed: Features) -> &'static str {
         let lacked = needed.without(self.table.features);
-        let mut features = self.table.backend.description.features.iter();
+        let mut features = self.table.architecture.description.features.iter();
         features
             .rfind(|feature| lacked.has(feature.bit))
             .and_then(|feature| feature.name)

@@ -11,7 +11,8 @@ impl Legalizer {
         let fits = |signature: Signature| {
             let Signature { params, results, info } = signature;
             params.iter().chain(results).all(|param| table.holds(param.ty))
-                && (results.len() < 2 || (table.backend.returns_in_registers)(results, info.conv))
+                && (results.len() < 2
+                    || (table.architecture.returns_in_registers)(results, info.conv))
         };
         if at.0 == function.block(Builder::ENTRY).start && !fits(function.signature()) {
             return Some("the function's signature is not legal".into());
@@ -30,7 +31,7 @@ impl Legalizer {
             }
             (Shape::Call, _) => fits(function.call_signature(inst)),
             (Shape::Native, _) => {
-                let native = &table.backend.description.natives[inst.words[2] as usize];
+                let native = &table.architecture.description.natives[inst.words[2] as usize];
                 table.features.has(native.features)
             }
             _ => table.is_legal(inst),

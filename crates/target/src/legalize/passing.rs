@@ -11,7 +11,7 @@ use crate::{Frame, VectorPassing};
 
 impl Table {
     pub fn vector_passing(&self, ty: Type) -> VectorPassing {
-        (self.backend.vector_passing)(ty, self.features)
+        (self.architecture.vector_passing)(ty, self.features)
     }
 
     /// The legal type of the parts in which a value is passed, and how many there are.

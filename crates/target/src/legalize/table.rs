@@ -4,10 +4,10 @@ use bisel_emit::Features;
 use bisel_ir::{Inst, Op, Type};
 use rustc_hash::FxHashMap;
 
-use crate::{Action, Backend};
+use crate::{Action, Architecture};
 
 pub struct Table {
-    pub backend: &'static Backend,
+    pub architecture: &'static Architecture,
     pub features: Features,
     is_filled: bool,
     /// The bytes in the vector registers that arithmetic uses; 0 if there are none.
@@ -22,9 +22,9 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn new(backend: &'static Backend) -> Table {
+    pub fn new(architecture: &'static Architecture) -> Table {
         Table {
-            backend,
+            architecture,
             features: Features::default(),
             is_filled: false,
             vector_size: 0,
@@ -43,7 +43,7 @@ impl Table {
     }
 
     fn fill(&mut self, features: Features) {
-        let description = self.backend.description;
+        let description = self.architecture.description;
         (self.features, self.is_filled) = (features, true);
         let additions =
             description.natives_named("add").filter(|(_, add)| features.has(add.features));

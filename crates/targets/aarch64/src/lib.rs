@@ -13,23 +13,28 @@ mod description {
     include!(concat!(env!("OUT_DIR"), "/description.rs"));
 }
 
-use bisel_target::{Backend, Isa};
+use bisel_target::{Architecture, Backend, ByReference, Isa};
 
 struct Machine;
 
 pub static BACKEND: Backend = Backend {
-    architectures: &["aarch64", "arm64"],
-    description: &description::DESCRIPTION,
+    architecture: Architecture {
+        names: &["aarch64", "arm64"],
+        description: &description::DESCRIPTION,
+        default_cpu: |_| "generic",
+        variants: &["", "+lse"],
+        pointer: bisel_ir::Type::I64,
+        select_abi: abi::select,
+        returns_in_registers: abi::returns_in_registers,
+        by_reference: ByReference::Nothing,
+        checks_signatures: false,
+        vector_passing: abi::vector_passing,
+        c: c::CONVENTION,
+        va_list_size: 32,
+        fast_unaligned: true,
+        syntax: Some(&syntax::SYNTAX),
+    },
     platform: &platform::PLATFORM,
-    default_cpu: |_| "generic",
-    variants: &["", "+lse"],
-    select_abi: abi::select,
-    returns_in_registers: abi::returns_in_registers,
-    passes_by_reference: false,
-    vector_passing: abi::vector_passing,
-    c: c::CONVENTION,
-    va_list_size: 32,
-    fast_unaligned: true,
     isa: &Isa::of::<Machine>(),
     fast_tier: bisel_fast::new::<Machine>,
 };

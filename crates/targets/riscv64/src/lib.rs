@@ -13,23 +13,28 @@ mod description {
     include!(concat!(env!("OUT_DIR"), "/description.rs"));
 }
 
-use bisel_target::{Backend, Isa};
+use bisel_target::{Architecture, Backend, ByReference, Isa};
 
 struct Machine;
 
 pub static BACKEND: Backend = Backend {
-    architectures: &["riscv64", "riscv64gc"],
-    description: &description::DESCRIPTION,
+    architecture: Architecture {
+        names: &["riscv64", "riscv64gc"],
+        description: &description::DESCRIPTION,
+        default_cpu,
+        variants: &["+m,+a,+f,+d,+c", "+m,+a,+f,+d,+c,+zba,+zbb,+zbs", "+f,+d"],
+        pointer: bisel_ir::Type::I64,
+        select_abi: abi::select,
+        returns_in_registers: abi::returns_in_registers,
+        by_reference: ByReference::ByValAndLarge,
+        checks_signatures: false,
+        vector_passing: abi::vector_passing,
+        c: c::CONVENTION,
+        va_list_size: 8,
+        fast_unaligned: false,
+        syntax: Some(&syntax::SYNTAX),
+    },
     platform: &platform::PLATFORM,
-    default_cpu,
-    variants: &["+m,+a,+f,+d,+c", "+m,+a,+f,+d,+c,+zba,+zbb,+zbs", "+f,+d"],
-    select_abi: abi::select,
-    returns_in_registers: abi::returns_in_registers,
-    passes_by_reference: true,
-    vector_passing: abi::vector_passing,
-    c: c::CONVENTION,
-    va_list_size: 8,
-    fast_unaligned: false,
     isa: &Isa::of::<Machine>(),
     fast_tier: bisel_fast::new::<Machine>,
 };

@@ -13,28 +13,33 @@ mod description {
     include!(concat!(env!("OUT_DIR"), "/description.rs"));
 }
 
-use bisel_target::{Backend, Isa};
+use bisel_target::{Architecture, Backend, ByReference, Isa};
 
 struct Machine;
 
 pub static BACKEND: Backend = Backend {
-    architectures: &["x86_64", "amd64"],
-    description: &description::DESCRIPTION,
+    architecture: Architecture {
+        names: &["x86_64", "amd64"],
+        description: &description::DESCRIPTION,
+        default_cpu: |_| "x86-64",
+        variants: &[
+            "",
+            "+sse4.2,+popcnt,+cx16",
+            "+avx",
+            "+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt,+cx16",
+        ],
+        pointer: bisel_ir::Type::I64,
+        select_abi: abi::select,
+        returns_in_registers: abi::returns_in_registers,
+        by_reference: ByReference::Nothing,
+        checks_signatures: false,
+        vector_passing: abi::vector_passing,
+        c: c::CONVENTION,
+        va_list_size: 24,
+        fast_unaligned: true,
+        syntax: Some(&syntax::SYNTAX),
+    },
     platform: &platform::PLATFORM,
-    default_cpu: |_| "x86-64",
-    variants: &[
-        "",
-        "+sse4.2,+popcnt,+cx16",
-        "+avx",
-        "+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt,+cx16",
-    ],
-    select_abi: abi::select,
-    returns_in_registers: abi::returns_in_registers,
-    passes_by_reference: false,
-    vector_passing: abi::vector_passing,
-    c: c::CONVENTION,
-    va_list_size: 24,
-    fast_unaligned: true,
     isa: &Isa::of::<Machine>(),
     fast_tier: bisel_fast::new::<Machine>,
 };

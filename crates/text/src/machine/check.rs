@@ -81,7 +81,8 @@ impl Checker<'_> {
             let own =
                 signature.results.iter().filter(|it| (self.function.isa.class_of)(it.ty) == class);
             let own: Vec<_> = own.copied().collect();
-            own.len() < 2 || (self.backend.returns_in_registers)(&own, signature.info.conv)
+            own.len() < 2
+                || (self.backend.architecture.returns_in_registers)(&own, signature.info.conv)
         });
         require!(fits, "has more results than there are registers for them");
         Ok(())

@@ -185,7 +185,7 @@ impl Draft {
     #[cold]
     fn pass_unnamed(&mut self, module: &Module, args: &[Value]) -> Result<Vec<AbiParam>, Error> {
         use ir::Type;
-        let long_double = module.compiler.0.target.backend.c.long_double;
+        let long_double = module.compiler.0.target.architecture.c.long_double;
         let pass = |&arg: &Value| {
             let (arg, ty) = self.operand(arg)?;
             if ![Type::I32, Type::I64, Type::I128, Type::F64, long_double].contains(&ty) {

@@ -11,7 +11,7 @@ use crate::bitcode::constants::id;
 use crate::bitcode::metadata::required_id;
 use crate::bitcode::stream::{Operands, alignment, signed};
 use crate::error::{Res, excerpt, fail, unsupported};
-use crate::lower::{Access, Call, Callee, Val};
+use crate::lower::{Access, Call, Callee, Steps, Val};
 use crate::opcodes::{Cast, FLOAT_BINARY, INT_BINARY, INT_PREDICATES, ORDERINGS};
 use crate::types::{Class, TypeId};
 
@@ -83,13 +83,14 @@ impl<'a> Body<'a> {
                 return Ok(Flow::Continues);
             }
             GEP => {
-                let [_, source] = operands.array()?;
+                let [flags, source] = operands.array()?;
+                let steps = Steps { are_in_bounds: flags & 1 != 0, are_unsigned: flags & 4 != 0 };
                 self.lists.operands.clear();
                 while !operands.0.is_empty() {
                     let operand = self.operand(operands)?;
                     self.lists.operands.push(operand);
                 }
-                self.lower.gep(self.bitcode.types.get(source)?, &self.lists.operands)?
+                self.lower.gep(self.bitcode.types.get(source)?, &self.lists.operands, steps)?
             }
             BRANCH => {
                 match *operands.0 {

@@ -5,7 +5,7 @@ use bisel_ir::{FloatPredicate, IntPredicate, Op, Ordering, Tail};
 use super::Body;
 use crate::error::{Res, error, excerpt, unsupported};
 use crate::layout::align_log2;
-use crate::lower::{Access, Val};
+use crate::lower::{Access, Steps, Val};
 use crate::opcodes::{Cast, FLOAT_PREDICATES, ORDERINGS, UPDATES};
 use crate::text::parser::Parser;
 use crate::types::TypeId;
@@ -275,8 +275,9 @@ impl<'a> Parser<'a, Body<'_, 'a>> {
     }
 
     fn gep(&mut self) -> Res<Val> {
-        self.lexer.eat_word(b"inbounds");
-        self.lexer.eat_word(b"nuw");
+        let are_in_bounds = self.lexer.eat_word(b"inbounds");
+        let are_unsigned = self.lexer.eat_word(b"nuw")
+            || (self.lexer.eat_word(b"nusw") && self.lexer.eat_word(b"nuw"));
         self.skip_flags();
         let source = self.ty()?;
         self.scope.reader.operands.clear();
@@ -284,7 +285,11 @@ impl<'a> Parser<'a, Body<'_, 'a>> {
             let operand = self.typed_value()?;
             self.scope.reader.operands.push(operand);
         }
-        self.scope.lower.gep(source, &self.scope.reader.operands)
+        self.scope.lower.gep(
+            source,
+            &self.scope.reader.operands,
+            Steps { are_in_bounds, are_unsigned },
+        )
     }
 
     fn alloca(&mut self) -> Res<Val> {

@@ -60,7 +60,7 @@ impl Rewriter<'_> {
     /// `operand` is that of a native, which may have got an instruction for a constant.
     fn is_same_chunk(&self, operand: Value, chunk: Value, size: u32) -> bool {
         let (def, natives) =
-            (self.out.function().def(operand), self.table.backend.description.natives);
+            (self.out.function().def(operand), self.table.architecture.description.natives);
         operand == chunk
             || self.chunk_bytes(chunk, size).is_some_and(|bytes| match def.op {
                 Op::Native => {

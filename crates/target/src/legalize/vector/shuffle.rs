@@ -126,6 +126,7 @@ impl Rewriter<'_> {
             return first;
         }
         self.of_constants(&picks)
+            .or_else(|| self.by_any_bytes(&picks, &sources))
             .or_else(|| self.of_one(&picks, first).filter(|_| first == last))
             .or_else(|| self.of_two(&picks, [first, last]))
             .or_else(|| self.of_two(&picks, [last, first]))
@@ -142,6 +143,19 @@ impl Rewriter<'_> {
         };
         let bytes: SmallVec<[u8; 16]> = picks.iter().map(byte).collect::<Option<_>>()?;
         Some(self.out.constant(register(PIECE), &bytes))
+    }
+
+    /// With a native that takes any bytes of two inputs, given their indices in four words.
+    fn by_any_bytes(&mut self, picks: &Picks, sources: &[Value]) -> Option<Value> {
+        let native = self.find("pick_bytes", BYTES, BYTES).filter(|_| sources.len() <= 2)?;
+        let (first, last) = (sources[0], sources[sources.len() - 1]);
+        let indices = picks.map(|pick| {
+            pick.map_or(0, |(source, at)| (at + if source == first { 0 } else { PIECE }) as u8)
+        });
+        let words =
+            indices.as_chunks().0.iter().map(|&word| self.immediate(u32::from_le_bytes(word)));
+        let args: Pieces = [first, last].into_iter().chain(words).collect();
+        Some(self.native(native, &args))
     }
 
     fn with_selector(

@@ -104,7 +104,7 @@ pub fn run(arguments: Fuzz) -> Result<(), String> {
             .try_for_each(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })?;
     let (done, failures) = (campaign.done.load(Relaxed), campaign.failures());
-    let names: Vec<_> = backends.iter().map(|backend| backend.architectures[0]).collect();
+    let names: Vec<_> = backends.iter().map(|backend| backend.architecture.names[0]).collect();
     let skipped = match campaign.skipped.load(Relaxed) {
         0 => String::new(),
         count => format!(", less {count} runs that the peer cannot compile"),

@@ -110,15 +110,15 @@ impl<'a> Bench<'a> {
         level: OptLevel,
         peer: Option<&'a str>,
     ) -> Result<Bench<'a>, String> {
-        let runner =
-            Runner::new(backend.architectures[0]).map_err(|error| format!("error: {error}"))?;
+        let runner = Runner::new(backend.architecture.names[0])
+            .map_err(|error| format!("error: {error}"))?;
         let bench = Bench { backend, level, peer, runner, folder: scratch_folder()? };
         peer.iter().try_for_each(|peer| bench.ask(peer, "", "").map(drop))?;
         Ok(bench)
     }
 
     pub fn name(&self) -> &'static str {
-        self.backend.architectures[0]
+        self.backend.architecture.names[0]
     }
 
     /// Empty for the default.
@@ -131,7 +131,8 @@ impl<'a> Bench<'a> {
     }
 
     fn features(&self, subject: &Subject) -> &'static str {
-        self.backend.variants[subject.seed as usize % self.backend.variants.len()]
+        self.backend.architecture.variants
+            [subject.seed as usize % self.backend.architecture.variants.len()]
     }
 
     fn triple(&self) -> String {
