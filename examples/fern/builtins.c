@@ -1,4 +1,4 @@
-/* Fern's builtins. A value is a word: a number shifted left with the low bit set, or the address of
+/* Fern's builtins. A value has 64 bits: a number shifted left with the low bit set, or the address of
  * an object. Nothing is ever freed. `src/runtime.rs` declares the same types and functions. */
 #include <inttypes.h>
 #include <stdbool.h>
@@ -28,7 +28,7 @@ struct split {
     value first, rest;
 };
 
-static struct object *object(value of) { return (struct object *)of; }
+static struct object *object(value of) { return (struct object *)(uintptr_t)of; }
 static enum kind kind(value of) { return of & 1 ? NUMBER : (enum kind)object(of)->kind; }
 
 _Noreturn void fern_fail(struct text message) {
@@ -51,7 +51,7 @@ value fern_make(int32_t kind, int32_t count, const void *label) {
     size_t items = kind == STRING ? 0 : (size_t)count;
     struct object *made = allocate(sizeof *made + items * sizeof(value));
     *made = (struct object){kind, count, label};
-    return (value)made;
+    return (value)(uintptr_t)made;
 }
 
 value fern_string(struct text text) {

@@ -5,8 +5,8 @@ use std::process::Command;
 
 use crate::{Result, root, run};
 
-/// Each Debian package, and a command that shows that it is there.
-const PACKAGES: [(&str, &str); 16] = [
+/// Each Debian package, and a command or a file that shows that it is there.
+const PACKAGES: [(&str, &str); 19] = [
     ("clang-22", "clang-22"),
     ("clang-tidy-22", "clang-tidy-22"),
     ("lld-22", "ld.lld-22"),
@@ -16,6 +16,9 @@ const PACKAGES: [(&str, &str); 16] = [
     ("g++", "x86_64-linux-gnu-g++"),
     ("g++-aarch64-linux-gnu", "aarch64-linux-gnu-g++"),
     ("g++-riscv64-linux-gnu", "riscv64-linux-gnu-g++"),
+    ("wasi-libc", "/usr/lib/wasm32-wasi/libc.a"),
+    ("libclang-rt-22-dev-wasm32", "/usr/share/doc/libclang-rt-22-dev-wasm32/copyright"),
+    ("nodejs", "node"),
     ("qemu-user", "qemu-riscv64"),
     ("gdb-multiarch", "gdb-multiarch"),
     ("make", "make"),
@@ -36,6 +39,7 @@ const FROM_PYPI: [(&str, &str, &str); 2] =
 
 pub fn install() -> Result<()> {
     install_packages()?;
+    check_node()?;
     for (folder, file, package) in FROM_PYPI {
         let folder = root().join("target").join(folder);
         if !folder.join(file).exists() {
@@ -45,6 +49,13 @@ pub fn install() -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// An older one has no tail calls.
+fn check_node() -> Result<()> {
+    let test = "process.exit(parseInt(process.versions.node) >= 20 ? 0 : 1)";
+    run(Command::new("node").args(["--eval", test]))
+        .map_err(|_| "the tests need Node.js 20 or later on the PATH; see nodejs.org".into())
 }
 
 fn install_packages() -> Result<()> {

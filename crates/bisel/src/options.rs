@@ -8,14 +8,15 @@ use crate::passes::Control;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum FileType {
-    /// A relocatable ELF object.
+    /// A relocatable object: ELF, or WebAssembly's.
     #[default]
     Object,
     /// Assembly for GNU as or LLVM's assembler.
     Assembly,
 }
 
-/// What the object may be linked into. The code is position-independent either way.
+/// What the object may be linked into. The code is position-independent either way, but for
+/// WebAssembly, which has only `Static`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RelocationModel {

@@ -88,6 +88,12 @@ impl Target {
             (with_registers(architecture), module.cpus.iter().map(features_of).collect());
         let mut target = Target { architecture, backend, relocation_model, features };
         if backend.is_none() {
+            if options
+                .relocation_model
+                .map_or(module.pic, |model| model == crate::RelocationModel::Pic)
+            {
+                return Err(Error::new("position-independent code is not supported for wasm32"));
+            }
             target.unite_features(module)?;
         }
         if options.control.concerns_passes() {
@@ -143,7 +149,11 @@ pub fn architecture_for(triple: &str) -> Result<&'static Architecture, Error> {
             known.join(", ")
         )));
     };
-    if parts.any(|part| {
+    if found.pointer.bits() == 32 && triple.contains("-emscripten") {
+        return Err(Error::new(format!(
+            "the target `{triple}` is not supported: its ABI is not that of WASI"
+        )));
+    } else if parts.any(|part| {
         FOREIGN.iter().any(|foreign| part.starts_with(foreign))
             || part.ends_with("x32")
             || part.ends_with("ilp32")

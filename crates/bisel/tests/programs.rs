@@ -3,7 +3,7 @@
 //!
 //! Each variant is compiled by both tiers, which share the front end's work.
 //!
-//! A `NAME.peer.c` or `NAME.peer.cpp` is compiled by GCC and linked in. A comment `targets: …` near
+//! A `NAME.peer.c` or `NAME.peer.cpp` is compiled by GCC, or for WebAssembly by clang, and linked in. A comment `targets: …` near
 //! the top limits a program to those targets, and one that says `needs an executable` keeps it from
 //! running in memory.
 
@@ -12,7 +12,7 @@ mod support;
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Arguments, Trial};
-use support::{OPTIMIZED, TARGETS, Target};
+use support::{OPTIMIZED, TARGETS, Target, WASM32};
 
 struct Variant {
     name: &'static str,
@@ -40,6 +40,17 @@ static COMMON: [Variant; 3] = [
         ..PLAIN
     },
 ];
+/// The interpreter has run these already, and LLVM's assembler takes the place of GNU as.
+static FOR_WASM: [Variant; 2] = [
+    Variant { name: "plain", ..PLAIN },
+    Variant {
+        name: "simd-assembly",
+        output: "s",
+        front_end: &["-O2", "-msimd128"],
+        flags: &["-mattr=+simd128"],
+        ..PLAIN
+    },
+];
 static FEATURES: [(&str, Variant); 5] = [
     ("x86_64", Variant { name: "v2", flags: &["-mattr=+sse4.2,+popcnt"], ..PLAIN }),
     ("aarch64", Variant { name: "lse", flags: &["-mattr=+lse"], ..PLAIN }),
@@ -52,6 +63,10 @@ static FEATURES: [(&str, Variant); 5] = [
 const NOT_INTERPRETED: &str =
     "asm-aarch64 asm-from-rustc asm-in-module asm-riscv64 asm-x86-64 far-frames
     float-environment rare-builtins stack-protector wide-atomics";
+
+/// These need what WASI or WebAssembly lacks.
+const NOT_FOR_WASM: &str = "asm-in-module asm-operands callers-frames exception-filters exceptions
+    far-frames float-environment rare-builtins setjmp variadic-thunks";
 
 fn main() {
     let is_peer =
@@ -72,14 +87,18 @@ fn main() {
         let peer = peers
             .iter()
             .find(|peer| peer.with_extension("").with_extension("") == program.with_extension(""));
-        for target in
-            TARGETS.iter().filter(|target| limit.is_none_or(|names| names.contains(target.name)))
+        let has_wasm = !NOT_FOR_WASM.split_whitespace().any(|it| it == name);
+        for target in TARGETS
+            .iter()
+            .chain(has_wasm.then_some(&WASM32))
+            .filter(|target| limit.is_none_or(|names| names.contains(target.name)))
         {
             let own = FEATURES
                 .iter()
                 .filter(|(name, _)| *name == target.name)
                 .map(|(_, variant)| variant);
-            for variant in COMMON.iter().chain(own) {
+            let common = if target.is_wasm() { &FOR_WASM[..] } else { &COMMON };
+            for variant in common.iter().chain(own) {
                 let (program, peer) = (program.clone(), peer.cloned());
                 trials.push(Trial::test(
                     format!("{name}::{}::{}", target.name, variant.name),
@@ -128,8 +147,11 @@ fn check(program: &Path, peer: Option<PathBuf>, target: &Target, variant: &Varia
 }
 
 fn compile_peer(source: &Path, target: &Target, folder: &Path) -> PathBuf {
-    let (object, flags) = (folder.join("peer.o"), ["-w", "-Wno-psabi", "-O1", "-fPIC", "-c", "-o"]);
-    support::run(target.gnu("gcc").args(flags).args([&object, source]));
+    let (object, flags) = (folder.join("peer.o"), ["-w", "-Wno-psabi", "-O1", "-c", "-o"]);
+    let mut cc = target.cc();
+    support::run(
+        cc.args((!target.is_wasm()).then_some("-fPIC")).args(flags).args([&object, source]),
+    );
     object
 }
 

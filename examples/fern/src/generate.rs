@@ -12,7 +12,7 @@ use bisel::{Block, Contents, Data, DataKind, Function, FunctionBuilder, Linkage,
 use bisel::{Signature, SourceFile, Type, Value, Variable};
 
 use crate::Result;
-use crate::runtime::{ObjectKind, Runtime, WORD, item, tagged};
+use crate::runtime::{self, ObjectKind, Runtime, WORD, item, tagged};
 use crate::syntax::{Definition, Expr, Place};
 
 /// With the closure, that many fit in registers on every target.
@@ -70,7 +70,11 @@ pub fn program(module: &mut Module, file: SourceFile, definitions: &[Definition]
         let closure = module.declare_data("", DataKind::Constant, Linkage::Local)?;
         let mut contents = Contents::new(8);
         contents.bytes(&(ObjectKind::Closure as u32).to_le_bytes()).bytes(&1u32.to_le_bytes());
-        contents.address(function, 0).bytes(&tagged(params.len() as i64).to_le_bytes());
+        let padding = 8 - u64::from(module.pointer_type().bits() / 8);
+        contents
+            .address(function, 0)
+            .zeros(padding)
+            .bytes(&tagged(params.len() as i64).to_le_bytes());
         module.define_data(closure, &contents)?;
         program.globals.insert(name.clone(), Global { function, closure, params: params.len() });
     }
@@ -114,7 +118,8 @@ impl Program {
         body.locate(expression);
         let closure = body.f.param(0);
         for (index, name) in captured.iter().enumerate() {
-            body.locals.push((name.clone(), body.f.load(WORD, closure, item(1 + index))));
+            body.locals
+                .push((name.clone(), runtime::load(&mut body.f, WORD, closure, item(1 + index))));
         }
         for (index, name) in params.iter().enumerate() {
             body.locals.push((name.clone(), body.f.param(1 + index)));

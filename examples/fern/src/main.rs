@@ -54,6 +54,9 @@ fn read(path: &Path) -> Result<Vec<u8>> {
 fn run(arguments: Arguments) -> Result<()> {
     let (name, source) = (arguments.program.to_string_lossy(), read(&arguments.program)?);
     let mut options = Options::default();
+    // Fern's loops are tail calls, which WebAssembly has as a feature.
+    let is_wasm = arguments.target.as_ref().is_some_and(|triple| triple.starts_with("wasm"));
+    options.features = is_wasm.then(|| "+tail-call".into());
     (options.triple, options.opt_level) = (arguments.target, arguments.level);
     let mut module = Compiler::new(&options)?.module(&name);
     let file = module.source_file(&std::env::current_dir()?.to_string_lossy(), &name)?;

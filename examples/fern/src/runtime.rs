@@ -1,13 +1,15 @@
 //! What generated code knows of `builtins.c`: its functions, and the layout of its values.
 
-use bisel::{CScalar, Error, Function, FunctionBuilder, Linkage, Module, Type, Value};
+use bisel::{CScalar, Conversion, Error, Function, FunctionBuilder, Linkage, Module, Type, Value};
 
+/// A value has 64 bits, even where an address has 32.
 pub const WORD: Type = Type::I64;
 
 /// The offsets in `struct object`.
 pub const KIND: i64 = 0;
 pub const COUNT: i64 = 4;
-pub const LABEL: i64 = 8;
+/// A pointer, with padding if that has 32 bits.
+const LABEL: i64 = 8;
 
 pub const fn item(index: usize) -> i64 {
     16 + 8 * index as i64
@@ -78,9 +80,35 @@ impl Runtime {
         let [kind, count] =
             [kind as i64, items.len() as i64].map(|number| f.int(Type::I32, number));
         let object = f.call(self.make, &[kind, count, label]).get(0);
-        items.iter().enumerate().for_each(|(index, &value)| f.store(value, object, item(index)));
+        let address = to_address(f, object);
+        items.iter().enumerate().for_each(|(index, &value)| f.store(value, address, item(index)));
         object
     }
+}
+
+fn to_address(f: &mut FunctionBuilder, object: Value) -> Value {
+    let pointer = f.module().pointer_type();
+    if pointer == WORD { object } else { f.convert(Conversion::Trunc, pointer, object) }
+}
+
+/// The value for the object at an address.
+pub fn to_value(f: &mut FunctionBuilder, address: Value) -> Value {
+    if f.module().pointer_type() == WORD {
+        address
+    } else {
+        f.convert(Conversion::ZExt, WORD, address)
+    }
+}
+
+/// A field of an object.
+pub fn load(f: &mut FunctionBuilder, ty: Type, object: Value, offset: i64) -> Value {
+    let address = to_address(f, object);
+    f.load(ty, address, offset)
+}
+
+pub fn label(f: &mut FunctionBuilder, object: Value) -> Value {
+    let pointer = f.module().pointer_type();
+    load(f, pointer, object, LABEL)
 }
 
 /// The address of a `struct text`, which a call then passes by value.

@@ -1,5 +1,6 @@
 //! Runs the example in every way that `docs/embedding.md` shows.
 
+use std::path::Path;
 use std::process::Command;
 
 const SORTED: &str = "\
@@ -13,11 +14,14 @@ there is none
 
 /// Gives all that the script prints, in a folder with the example's files.
 fn shell(script: &str) -> String {
-    let folder = tempfile::tempdir().unwrap();
+    shell_in(tempfile::tempdir().unwrap().path(), script)
+}
+
+fn shell_in(folder: &Path, script: &str) -> String {
     let mut shell = Command::new("sh");
     shell.arg("-ec").arg(format!("exec 2>&1; cp \"$0\"/builtins.c \"$0\"/*.fern .; {script}"));
     shell.arg(env!("CARGO_MANIFEST_DIR")).env("FERN", env!("CARGO_BIN_EXE_fern"));
-    String::from_utf8(shell.current_dir(&folder).output().unwrap().stdout).unwrap()
+    String::from_utf8(shell.current_dir(folder).output().unwrap().stdout).unwrap()
 }
 
 #[test]
@@ -55,6 +59,32 @@ fn as_an_executable_on_each_target() {
             done"
         );
         assert_eq!(shell(&script), SORTED.repeat(3), "{name}");
+    }
+}
+
+#[test]
+fn as_webassembly_under_node() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = r#"CC='clang-22 --target=wasm32-wasi -w -Qunused-arguments -Wl,-z,stack-size=8388608'
+        $CC -g -emit-llvm -c builtins.c
+        echo 'fun down(n, again) = if n == 0 then Done(n) else again(n - 1, again)
+            fun main() = print(down(1000000, down))' > deep.fern
+        "$FERN" quicksort.fern --target wasm32-wasi -o alone.o; $CC alone.o builtins.c -o alone.wasm
+        "$FERN" quicksort.fern -O2 --target wasm32-wasi --merge builtins.bc -o merged.o; $CC merged.o -o merged.wasm
+        "$FERN" deep.fern --target wasm32-wasi --merge builtins.bc -o deep.o; $CC deep.o -o deep.wasm
+        llvm-dwarfdump-22 --verify --quiet merged.o || echo bad debug information
+        for name in alone merged deep; do node --no-warnings --no-turbo-fast-api-calls --stack-size=6000 -e '
+            const host = new (require("wasi").WASI)({ version: "preview1" });
+            const code = new WebAssembly.Module(fs.readFileSync(process.argv[1]));
+            host.start(new WebAssembly.Instance(code, host.getImportObject()))' $name.wasm
+        done"#;
+    assert_eq!(shell_in(folder.path(), script), SORTED.repeat(2) + "Done(0)\n");
+    for name in ["alone", "merged", "deep"]
+        .into_iter()
+        .flat_map(|it| [format!("{it}.o"), format!("{it}.wasm")])
+    {
+        let verdict = wasmparser::validate(&std::fs::read(folder.path().join(&name)).unwrap());
+        assert_eq!(verdict.err().map(|error| error.to_string()), None, "{name}");
     }
 }
 

@@ -37,7 +37,6 @@ impl DataKind {
 #[derive(Clone, Debug)]
 pub struct Contents {
     align: u32,
-    size: u64,
     bytes: Vec<u8>,
     /// Each starts where the one before ends.
     parts: Vec<Part>,
@@ -53,29 +52,37 @@ enum Part {
 impl Contents {
     /// Starts empty. The alignment is a power of two.
     pub fn new(align: u32) -> Contents {
-        Contents { align, size: 0, bytes: Vec::new(), parts: Vec::new() }
+        Contents { align, bytes: Vec::new(), parts: Vec::new() }
     }
 
     /// Appends bytes.
     pub fn bytes(&mut self, bytes: &[u8]) -> &mut Contents {
         self.bytes.extend_from_slice(bytes);
-        self.push(Part::Bytes(bytes.len()), bytes.len() as u64)
+        self.push(Part::Bytes(bytes.len()))
     }
 
     /// Appends zeros. A variable that holds nothing else takes no room in an object.
     pub fn zeros(&mut self, count: u64) -> &mut Contents {
-        self.push(Part::Zeros(count), count)
+        self.push(Part::Zeros(count))
     }
 
     /// Appends the address of a function or of data, plus an offset, in the size of a pointer.
     pub fn address(&mut self, symbol: impl Into<Symbol>, offset: i64) -> &mut Contents {
-        self.push(Part::Address(symbol.into(), offset), 8)
+        self.push(Part::Address(symbol.into(), offset))
     }
 
-    fn push(&mut self, part: Part, size: u64) -> &mut Contents {
+    fn push(&mut self, part: Part) -> &mut Contents {
         self.parts.push(part);
-        self.size = self.size.saturating_add(size);
         self
+    }
+
+    fn size(&self, pointer_size: u32) -> u64 {
+        let sizes = self.parts.iter().map(|part| match *part {
+            Part::Bytes(count) => count as u64,
+            Part::Zeros(count) => count,
+            Part::Address(..) => pointer_size.into(),
+        });
+        sizes.fold(0, u64::saturating_add)
     }
 }
 
@@ -103,7 +110,8 @@ impl Module {
                 Kind::Function(_) => None,
             })?;
         self.check_definable(symbol)?;
-        let (size, align_log2) = (contents.size, align_log2(contents.align)?);
+        let pointer_size = self.ir.pointer.bytes();
+        let (size, align_log2) = (contents.size(pointer_size), align_log2(contents.align)?);
         let is_zero = contents.parts.iter().all(|part| matches!(part, Part::Zeros(_)));
         let limit = if is_zero { MAX_SIZE } else { MAX_STORED_SIZE };
         if size > limit {
@@ -121,12 +129,12 @@ impl Module {
                     }
                     relocs.push(DataReloc {
                         offset: bytes.len() as u64,
-                        size: 8,
+                        size: pointer_size as u8,
                         symbol,
                         addend,
                         minus: None,
                     });
-                    bytes.extend([0; 8]);
+                    bytes.resize(bytes.len() + pointer_size as usize, 0);
                 }
             }
         }

@@ -1,6 +1,5 @@
 /* Runs each pair of functions in `cases` on the same inputs, and prints where they disagree. */
 
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,7 +7,7 @@
 
 /* The value, zero-extended; then the value with noise above it. */
 typedef struct { _Alignas(64) unsigned char clean[64], dirty[64]; } Input;
-typedef long Vector __attribute__((vector_size(16)));
+typedef long long Vector __attribute__((vector_size(16)));
 typedef void Function(const Input *, const Input *, const Input *);
 typedef struct {
     const char *name;
@@ -17,7 +16,7 @@ typedef struct {
 } Case;
 
 extern const Case cases[];
-extern const long case_count, pool_size, out_size;
+extern const int case_count, pool_size, out_size;
 
 _Alignas(256) unsigned char out[1 << 14];
 static unsigned char expected[sizeof out], blank[sizeof out];
@@ -28,7 +27,7 @@ static const Input *inputs[3];
 void take_argument(va_list *list, int kind, void *to) {
     switch (kind) {
     case 0: *(int *)to = va_arg(*list, int); break;
-    case 1: *(long *)to = va_arg(*list, long); break;
+    case 1: *(long long *)to = va_arg(*list, long long); break;
     case 2: *(double *)to = va_arg(*list, double); break;
     case 3: *(__int128 *)to = va_arg(*list, __int128); break;
     case 5: *(Vector *)to = va_arg(*list, Vector); break;
@@ -48,12 +47,28 @@ static void print_inputs(void) {
         if (inputs[i]) print_number((const char *[]){"a", "b", "c"}[i], inputs[i]->clean, 64);
 }
 
+#ifdef __wasm__
+/* The engine reports a trap, with the names of the functions. */
+static void report_crashes(void) {}
+#else
+#include <signal.h>
+
 static void crash(int number) {
     print_inputs();
     printf(" signal %d\n", number);
     fflush(stdout);
     _exit(0);
 }
+
+static void report_crashes(void) {
+    static char handler_stack[1 << 16];
+    sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, 0);
+    int signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGALRM};
+    for (int i = 0; i < 6; i++)
+        sigaction(signals[i], &(struct sigaction){.sa_handler = crash, .sa_flags = SA_ONSTACK}, 0);
+    alarm(110);
+}
+#endif
 
 static void run(Function *function) {
     memcpy(out, blank, out_size);
@@ -79,12 +94,7 @@ static int agrees(long first, long second) {
 }
 
 int main(void) {
-    static char handler_stack[1 << 16];
-    sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, 0);
-    int signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGALRM};
-    for (int i = 0; i < 6; i++)
-        sigaction(signals[i], &(struct sigaction){.sa_handler = crash, .sa_flags = SA_ONSTACK}, 0);
-    alarm(110);
+    report_crashes();
     memset(blank, 0xa5, sizeof blank);
     for (current = cases; current < cases + case_count; current++) {
         const Input *const *pools = current->pools;
@@ -92,6 +102,6 @@ int main(void) {
         long rounds = count == 0 ? 1 : count == 1 ? pool_size : pool_size * pool_size;
         for (long i = 0; i < rounds && agrees(i % pool_size, (i + i / pool_size) % pool_size); i++) {}
     }
-    printf("ran %ld\n", case_count);
+    printf("ran %d\n", case_count);
     return 0;
 }

@@ -2,7 +2,7 @@
 //!
 //! `llc` also checks each one's name and type. One that this processor cannot run is only compiled.
 
-use bisel_target::Backend;
+use bisel_target::Architecture;
 use bisel_target::native::{Native, Parameter};
 
 use crate::suite::{CASE_PARAMS, INPUT_SIZE, Suite, out_at};
@@ -13,12 +13,17 @@ use crate::types::{Domain, Type, float, int};
 const MEMORY: u32 = 256;
 
 pub fn generate(target: &'static Target, seed: u64) -> Suite {
-    let backend =
-        if target.name == "x86_64" { &bisel_x86_64::BACKEND } else { &bisel_aarch64::BACKEND };
+    let architecture = bisel::internal::architecture_for(target.triple).unwrap();
     let mut suite = Suite::new(target, seed);
     (suite.out_size, suite.pool_size) = (2 * MEMORY, 12);
-    let natives = backend.architecture.description.natives;
-    for native in natives.iter().filter(|native| native.name.starts_with("llvm.")) {
+    let natives = architecture.description.natives;
+    // The `wasm` tests have those that trap or grow the memory. The last went after LLVM 19.
+    let is_plain = |name: &str| {
+        !["wasm.memory", "wasm.trunc", "wasm.sub.sat"].iter().any(|it| name.contains(it))
+    };
+    for native in
+        natives.iter().filter(|native| native.name.starts_with("llvm.") && is_plain(native.name))
+    {
         // Any suffix will do to tell the instances of an overloaded intrinsic apart.
         let mut same_name = natives.iter().filter(|other| other.name == native.name);
         let has_types =
@@ -32,14 +37,14 @@ pub fn generate(target: &'static Target, seed: u64) -> Suite {
             .iter()
             .any(|param| matches!(param, Parameter::Constant(_, low, high) if low < high));
         for variant in 0..if has_constant { 3 } else { 1 } {
-            add(&mut suite, backend, native, &name, variant);
+            add(&mut suite, architecture, native, &name, variant);
         }
     }
     suite
 }
 
 fn types(native: &Native) -> impl Iterator<Item = bisel_ir::Type> {
-    native.params.iter().map(|param| param.ty(Type::I64))
+    native.params.iter().map(|param| param.ty(bisel_ir::Type::I64))
 }
 
 fn test_type(ty: bisel_ir::Type) -> Type {
@@ -48,13 +53,19 @@ fn test_type(ty: bisel_ir::Type) -> Type {
 }
 
 /// The variants have random constants, the least, and the greatest.
-fn add(suite: &mut Suite, backend: &Backend, native: &Native, name: &str, variant: usize) {
+fn add(
+    suite: &mut Suite,
+    architecture: &Architecture,
+    native: &Native,
+    name: &str,
+    variant: usize,
+) {
     let short_name = native.name.rsplit('.').next().unwrap();
     let (mut body, mut inputs) = (String::new(), [None; 3]);
     let (mut params, mut args) = (Vec::new(), Vec::new());
     for (index, &param) in native.params.iter().enumerate() {
         let (mut ty, mut value) =
-            (test_type(param.ty(Type::I64)).to_string(), format!("%a{index}"));
+            (test_type(param.ty(bisel_ir::Type::I64)).to_string(), format!("%a{index}"));
         match param {
             // The others would wait, or trap.
             Parameter::Constant(..) if short_name == "hint" => value = "1".into(),
@@ -131,12 +142,8 @@ fn add(suite: &mut Suite, backend: &Backend, native: &Native, name: &str, varian
         body += &format!("store {}, ptr {}\n", args[0], out_at(MEMORY + 128));
     }
 
-    let features = backend
-        .architecture
-        .description
-        .features
-        .iter()
-        .filter(|feature| native.features.has(feature.bit));
+    let features =
+        architecture.description.features.iter().filter(|feature| native.features.has(feature.bit));
     let mut features: Vec<&str> = features.filter_map(|feature| feature.name).collect();
     // `llc` asks for features that every processor with these has.
     features.extend((short_name == "xgetbv").then_some("xsave"));

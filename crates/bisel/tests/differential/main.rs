@@ -28,6 +28,8 @@ fn feature_sets(target: &Target, generator: &str) -> &'static [&'static [&'stati
         ("x86_64", "vectors") => {
             &[&[], &["-mattr=+sse4.2"], &["-mattr=+avx"], &["-mcpu=x86-64-v3"]]
         }
+        ("wasm32", "signatures" | "vectors") => &[&[]],
+        ("wasm32", _) => &[&["-mcpu=mvp"], &[]],
         ("x86_64", _) => &[&[], &["-mcpu=x86-64-v3"]],
         (_, "vectors") => &[&[]],
         ("aarch64", _) => &[&[], &["-mattr=+lse"]],
@@ -59,15 +61,20 @@ tests! {
     operations_x86_64: operations, X86_64, 1..=1;
     operations_aarch64: operations, AARCH64, 1..=1;
     operations_riscv64: operations, RISCV64, 1..=1;
+    operations_wasm32: operations, WASM32, 1..=1;
     programs_x86_64: programs, X86_64, 1..=3;
     programs_aarch64: programs, AARCH64, 1..=2;
     programs_riscv64: programs, RISCV64, 1..=2;
+    programs_wasm32: programs, WASM32, 1..=1;
     signatures_x86_64: signatures, X86_64, 1..=4;
     signatures_aarch64: signatures, AARCH64, 1..=2;
     signatures_riscv64: signatures, RISCV64, 1..=2;
+    signatures_wasm32: signatures, WASM32, 1..=2;
     vectors_x86_64: vectors, X86_64, 1..=2;
     vectors_aarch64: vectors, AARCH64, 1..=1;
     vectors_riscv64: vectors, RISCV64, 1..=1;
+    vectors_wasm32: vectors, WASM32, 1..=1;
     intrinsics_x86_64: intrinsics, X86_64, 1..=1;
     intrinsics_aarch64: intrinsics, AARCH64, 1..=1;
+    intrinsics_wasm32: intrinsics, WASM32, 1..=1;
 }

@@ -48,6 +48,8 @@ fn call(suite: &mut Suite, name: &str, ty: Type, count: usize) -> String {
 
 fn integers(suite: &mut Suite, ty: Type) {
     let (any, amount, mask) = ((ty, Any), (ty, Below(ty.bits)), int(1).times(ty.lanes));
+    // For WebAssembly, `llc` cannot divide a wider number with a sign by a power of two.
+    let signed_cases = if suite.target.is_wasm() && ty.bits > 128 { 0 } else { ty.bits.min(2) };
     let mut binary = |ops: &str, operands| {
         ops.split(' ').for_each(|op| add(suite, ty, operands, format!("%r = {op} {ty} $a, $b")));
     };
@@ -56,7 +58,7 @@ fn integers(suite: &mut Suite, ty: Type) {
     binary("add sub mul and or xor", &plain);
     binary("shl lshr ashr", &shift);
     binary("udiv urem", &unsigned);
-    signed[..ty.bits.min(2) as usize].iter().for_each(|operands| binary("sdiv srem", operands));
+    signed[..signed_cases as usize].iter().for_each(|operands| binary("sdiv srem", operands));
     for predicate in INT_PREDICATES.split(' ') {
         add(suite, mask, &plain, format!("%r = icmp {predicate} {ty} $a, $b"));
     }

@@ -100,6 +100,9 @@ pub fn generate(target: &'static Target, seed: u64) -> Suite {
             _ => &["-mattr=+avx"],
         };
     }
+    if target.is_wasm() && seed % 2 == 1 {
+        suite.shared_flags = &["-mattr=+simd128"];
+    }
     suite.declare("void @take_argument(ptr, i32 signext, ptr)".into());
     suite.declare("void @llvm.va_start.p0(ptr)".into());
     suite.declare("void @llvm.va_copy.p0(ptr, ptr)".into());
@@ -116,7 +119,7 @@ fn any_vector(target: &Target, random: &mut Random) -> Type {
     let odd = int(2 + random.below(62));
     let mut lanes = [1, 1, 8, 8, 16, 16, 32, 32, 64, 64, 128].map(int).to_vec();
     lanes.extend([odd, float(16), float(32), float(32), float(64), float(64), float(128)]);
-    lanes.extend((target.name != "riscv64").then_some(BFLOAT));
+    lanes.extend(matches!(target.name, "x86_64" | "aarch64").then_some(BFLOAT));
     let lane = random.pick(&lanes);
     let count = random.pick(&[1, 2, 2, 2, 3, 3, 4, 4, 4, 5, 6, 7, 8, 8, 12, 16, 16, 32, 64]);
     // In memory, `llc` pads the halves of a long vector of odd integers.
@@ -172,8 +175,8 @@ fn signature(suite: &mut Suite, index: usize) {
     let is_flat = is_riscv && scalars.iter().any(|ty| ty.bits > 128 || ty.lanes > 1);
     for _ in 0..pair.random.pick(&[1, 3, 7, 10, 14]) * if is_fast && !has_vectors { 2 } else { 1 } {
         let shape = Shape::new(&scalars, if is_flat { 0 } else { depth }, pair.random);
-        // There, its callers and callees also count an empty named parameter differently.
-        if !(is_riscv && is_variadic && shape.leaves().is_empty()) {
+        // There and on WebAssembly, its callers and callees count an empty named parameter differently.
+        if !((is_riscv || suite.target.is_wasm()) && is_variadic && shape.leaves().is_empty()) {
             pair.parameter(shape);
         }
     }

@@ -37,7 +37,14 @@ pub struct Suite {
     seed: u64,
     declarations: BTreeSet<String>,
     pools: BTreeMap<(Type, Domain), usize>,
-    rows: Vec<String>,
+    rows: Vec<Row>,
+}
+
+/// One of the driver's cases.
+struct Row {
+    name: String,
+    symbols: [String; 2],
+    pools: String,
 }
 
 impl Suite {
@@ -82,32 +89,54 @@ impl Suite {
     pub fn compare(&mut self, name: &str, symbols: [String; 2], inputs: Inputs) {
         let pools = inputs.map(|input| {
             let next = self.pools.len();
-            input.map_or("0".into(), |key| format!("pool{}", self.pools.entry(key).or_insert(next)))
+            input.map_or("ptr null".into(), |key| {
+                format!("ptr @pool{}", self.pools.entry(key).or_insert(next))
+            })
         });
-        let ([tested, reference], pools) = (symbols, pools.join(", "));
-        self.rows.push(format!(".quad 1f, {tested}, {reference}, {pools}\n.subsection 1\n1: .asciz {name:?}\n.subsection 0\n"));
+        self.rows.push(Row { name: name.into(), symbols, pools: pools.join(", ") });
     }
 
-    /// The driver's tables, in assembly that suits every target.
+    /// The driver's tables, in IR that suits every target.
     fn tables(&mut self) -> String {
-        let mut text = String::from(".section .note.GNU-stack, \"\"\n.data\n.balign 64\n");
+        let mut text = String::new();
+        let mut define = |name: String, bytes: &[u8]| {
+            let escaped: String = bytes.iter().map(|byte| format!("\\{byte:02X}")).collect();
+            writeln!(text, "@{name} = constant [{} x i8] c\"{escaped}\", align 64", bytes.len())
+                .unwrap();
+        };
         for (&(ty, domain), index) in &self.pools {
-            writeln!(text, "pool{index}:").unwrap();
+            let mut bytes = Vec::new();
             for _ in 0..self.pool_size {
                 let (clean, bits) = (ty.sample(domain, &mut self.random), ty.bits * ty.lanes);
                 let dirty = self.random.bits(8 * INPUT_SIZE - bits) << bits | &clean;
                 for value in [clean, dirty] {
-                    let mut words = value.to_u64_digits();
-                    words.resize(INPUT_SIZE as usize / 8, 0);
-                    words.iter().for_each(|word| writeln!(text, ".quad {word:#x}").unwrap());
+                    bytes.extend(
+                        value
+                            .to_bytes_le()
+                            .into_iter()
+                            .chain([0].repeat(INPUT_SIZE as usize))
+                            .take(INPUT_SIZE as usize),
+                    );
                 }
             }
+            define(format!("pool{index}"), &bytes);
         }
         let sizes = [self.rows.len() as u32, self.pool_size, self.out_size];
         for (name, size) in ["case_count", "pool_size", "out_size"].into_iter().zip(sizes) {
-            writeln!(text, ".globl {name}\n{name}: .quad {size}").unwrap();
+            define(name.into(), &size.to_le_bytes());
         }
-        text + ".globl cases\ncases:\n" + &self.rows.concat()
+        let mut cases = Vec::new();
+        for (index, Row { name, symbols: [tested, reference], pools }) in
+            self.rows.iter().enumerate()
+        {
+            define(format!("name{index}"), format!("{name}\0").as_bytes());
+            cases.push(format!(
+                "[6 x ptr] [ptr @name{index}, ptr @{tested}, ptr @{reference}, {pools}]"
+            ));
+        }
+        let symbols: BTreeSet<_> = self.rows.iter().flat_map(|row| &row.symbols).collect();
+        text.extend(symbols.iter().map(|symbol| format!("declare void @{symbol}{CASE_PARAMS}\n")));
+        text + &format!("@cases = constant [{} x [6 x ptr]] [{}]\n", cases.len(), cases.join(", "))
     }
 
     /// Fails unless every case agrees, with each set of flags for our compiler.
@@ -123,11 +152,10 @@ impl Suite {
                 module.replace("@SELF", &format!("@{own}")).replace("@PEER", &format!("@{peer}"));
             std::fs::write(path(&format!("{own}.ll")), text).unwrap();
         }
-        std::fs::write(path("tables.s"), self.tables()).unwrap();
+        std::fs::write(path("tables.ll"), self.tables()).unwrap();
+        target.compile(support::llvm("llc"), &path("tables.ll"), &path("tables.o"), &[]);
         let driver = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/differential/driver.c");
-        support::run(
-            target.gnu("gcc").args(["-O1", "-c", "tables.s"]).arg(driver).current_dir(&folder),
-        );
+        support::run(target.cc().args(["-O1", "-c"]).arg(driver).current_dir(&folder));
         let mut report = String::new();
         // The optimising tier takes every other set, ending with the last.
         let optimized =

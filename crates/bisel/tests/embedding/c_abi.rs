@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use bisel::{CScalar, CType, FileType, Linkage, Module};
 
-use crate::support::{TARGETS, Target, llvm, run};
+use crate::support::{TARGETS, Target, WASM32, llvm, run};
 use crate::{LEVELS, module_at, save};
 use bisel_tools::Random;
 
@@ -18,8 +18,8 @@ const SCALARS: [(CScalar, &str); 20] = [
     (CScalar::U16, "unsigned short"),
     (CScalar::I32, "int"),
     (CScalar::U32, "unsigned"),
-    (CScalar::I64, "long"),
-    (CScalar::U64, "unsigned long"),
+    (CScalar::I64, "long long"),
+    (CScalar::U64, "unsigned long long"),
     (CScalar::I128, "__int128"),
     (CScalar::Pointer, "void *"),
     (CScalar::F32, "float"),
@@ -104,7 +104,7 @@ impl Generator {
     fn fill_and_check(&mut self, ty: &Both, variable: &str, number: u32) -> [String; 2] {
         let mut texts = [format!("{} {variable}; ", ty.name), String::new()];
         for (path, scalar) in &ty.leaves {
-            let value = format!("({scalar}){}L", self.random.word() as i64 >> 1);
+            let value = format!("({scalar}){}LL", self.random.word() as i64 >> 1);
             write!(texts[0], "{variable}{path} = {value}; ").unwrap();
             write!(
                 texts[1],
@@ -191,5 +191,6 @@ fn check(target: &Target, seed: u64, level: bisel::OptLevel) {
 #[test]
 fn seeded_signatures_on_each_target() {
     let cases = LEVELS.into_iter().flat_map(|level| TARGETS.iter().map(move |it| (it, level)));
+    let cases = cases.chain(LEVELS.map(|level| (&WASM32, level)));
     cases.zip(1..).for_each(|((target, level), seed)| check(target, seed, level));
 }

@@ -2,7 +2,7 @@
 ; noticed before it can return, and spares the scalars.
 
 declare void @exit(i32)
-declare ptr @memset(ptr, i32, i64)
+declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
 @expected = global i32 1
 
 define void @__stack_chk_fail() {
@@ -20,7 +20,7 @@ define i64 @fill(i64 %length) sspstrong {
   %scalar = alloca i64
   %buffer = alloca [32 x i8]
   store i64 %length, ptr %scalar
-  call ptr @memset(ptr %buffer, i32 65, i64 %length)
+  call void @llvm.memset.p0.i64(ptr %buffer, i8 65, i64 %length, i1 0)
   %kept = load i64, ptr %scalar
   %is_spared = icmp eq i64 %kept, %length
   br i1 %is_spared, label %spared, label %lost

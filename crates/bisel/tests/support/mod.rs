@@ -4,6 +4,7 @@
 
 pub mod gdb;
 pub mod project;
+pub mod wasm;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -25,6 +26,9 @@ pub const RISCV64: Target = Target {
     triple: "riscv64-unknown-linux-gnu",
     llc_flags: &["-mattr=+m,+a,+f,+d,+c", "-target-abi=lp64d"],
 };
+pub const WASM32: Target =
+    Target { name: "wasm32", triple: "wasm32-unknown-wasi", llc_flags: &["-mattr=+tail-call"] };
+/// Those with registers, and ELF.
 pub static TARGETS: [Target; 3] = [X86_64, AARCH64, RISCV64];
 
 /// The flags for each of our tiers.
@@ -87,6 +91,15 @@ pub fn files_in(folder: &str) -> Vec<PathBuf> {
 }
 
 impl Target {
+    pub fn is_wasm(&self) -> bool {
+        self.name == WASM32.name
+    }
+
+    /// The system's compiler for C and C++.
+    pub fn cc(&self) -> Command {
+        if self.is_wasm() { wasm::clang() } else { self.gnu("gcc") }
+    }
+
     /// One of GCC's or binutils' tools for this target.
     pub fn gnu(&self, tool: &str) -> Command {
         Command::new(format!("{}-linux-gnu-{tool}", self.name))
@@ -101,20 +114,28 @@ impl Target {
         };
         compiler
             .args((!flags.iter().any(|flag| flag.starts_with("-O"))).then_some("-O0"))
-            .args(["-relocation-model=pic", file_type, "-mtriple", self.triple])
+            .args((!self.is_wasm()).then_some("-relocation-model=pic"))
+            .args([file_type, "-mtriple", self.triple])
             .args(self.llc_flags);
         run(compiler.args(flags).arg(input).arg("-o").arg(output));
+        if self.is_wasm() && file_type == "-filetype=obj" {
+            wasm::validate(output);
+        }
     }
 
     /// Turns C or C++ into bitcode.
     pub fn front_end(&self, source: &Path, output: &Path, flags: &[&str]) {
         let mut clang = llvm("clang");
-        clang.arg(format!("--target={}", self.triple)).args(["-fPIC", "-w", "-c", "-emit-llvm"]);
+        clang.arg(format!("--target={}", self.triple)).args(["-w", "-c", "-emit-llvm"]);
+        clang.args((!self.is_wasm()).then_some("-fPIC"));
         run(clang.args(flags).arg(source).arg("-o").arg(output));
     }
 
     /// The inputs may be objects, assembly, sources or flags.
     pub fn link(&self, inputs: &[impl AsRef<OsStr>], program: &Path) {
+        if self.is_wasm() {
+            return wasm::link(inputs, program);
+        }
         let libraries = ["-Wl,--as-needed", "-lstdc++", "-lm", "-lpthread", "-latomic"];
         run(self
             .gnu("gcc")
@@ -129,7 +150,9 @@ impl Target {
     pub fn execute(&self, program: &Path) -> String {
         let mut command = Command::new("timeout");
         command.arg("120");
-        if self.name != std::env::consts::ARCH {
+        if self.is_wasm() {
+            command.args(wasm::NODE);
+        } else if self.name != std::env::consts::ARCH {
             command
                 .arg(format!("qemu-{}", self.name))
                 .arg("-L")

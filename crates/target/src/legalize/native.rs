@@ -137,6 +137,12 @@ impl Rewriter<'_> {
         if may_unwind {
             return self.refuse(format!("`invoke` of `{name}`"));
         }
+        if name == "llvm.wasm.shuffle"
+            && let Some(shuffled) = self.shuffle_intrinsic(signature, &args)
+        {
+            self.buffers.map[call.index() + 1] = shuffled;
+            return;
+        }
         let candidates = stems(name).flat_map(|stem| description.natives_named(stem));
         for (index, native) in candidates.filter(|each| has_types(each.1, signature, input.pointer))
         {
@@ -173,6 +179,20 @@ impl Rewriter<'_> {
             }
         }
         self.refusal.get_or_insert(fault);
+    }
+
+    /// Two vectors of bytes and a constant index for each byte are more operands than a native has.
+    fn shuffle_intrinsic(&mut self, signature: Signature, args: &[Value]) -> Option<Value> {
+        let bytes = Type::I8.filling(PIECE);
+        let types = signature.results.iter().chain(signature.params).map(|it| it.ty);
+        let is_typed =
+            signature.results.len() == 1 && types.eq([bytes; 3].into_iter().chain([Type::I32; 16]));
+        self.find("pick_bytes", bytes, bytes).filter(|_| is_typed)?;
+        let indices: Vec<_> =
+            args[2..].iter().map(|&arg| self.known(Type::I32, arg).filter(|&it| it < 32)).collect();
+        Some(self.shuffle_chunks(bytes, bytes, [args[0], args[1]], &|lane| {
+            Some(indices[lane as usize]? as u32)
+        }))
     }
 
     /// `None` unless a constant is one, and within its bounds.

@@ -4,7 +4,7 @@ use bisel::{BinaryOp, Block, Condition, Type, Value};
 
 use super::Body;
 use crate::Result;
-use crate::runtime::{self, COUNT, KIND, LABEL, ObjectKind, WORD, item, tagged};
+use crate::runtime::{self, COUNT, KIND, ObjectKind, WORD, item, tagged};
 use crate::syntax::Pattern;
 
 impl Body<'_, '_> {
@@ -28,7 +28,7 @@ impl Body<'_, '_> {
     pub fn test_kind(&mut self, value: Value, kind: ObjectKind, otherwise: Block) {
         let is_number = self.low_bit(value);
         self.test(Condition::Eq, is_number, 0, otherwise);
-        let found = self.f.load(Type::I32, value, KIND);
+        let found = runtime::load(&mut self.f, Type::I32, value, KIND);
         self.test(Condition::Eq, found, kind as i64, otherwise);
     }
 
@@ -64,12 +64,12 @@ impl Body<'_, '_> {
             Pattern::Tag(name, items) => {
                 self.test_kind(value, ObjectKind::Tag, otherwise);
                 let name = self.interned(name)?;
-                let (name, label) = (self.f.address(name), self.f.load(WORD, value, LABEL));
+                let (name, label) = (self.f.address(name), runtime::label(&mut self.f, value));
                 self.test_values(Condition::Eq, label, name, otherwise);
-                let count = self.f.load(Type::I32, value, COUNT);
+                let count = runtime::load(&mut self.f, Type::I32, value, COUNT);
                 self.test(Condition::Eq, count, items.len() as i64, otherwise);
                 for (index, pattern) in items.iter().enumerate() {
-                    let inner = self.f.load(WORD, value, item(index));
+                    let inner = runtime::load(&mut self.f, WORD, value, item(index));
                     self.test_pattern(pattern, inner, otherwise)?;
                 }
             }

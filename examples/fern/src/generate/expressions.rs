@@ -4,7 +4,7 @@ use bisel::{BinaryOp, Condition, Contents, DataKind, Linkage, Type, Value};
 
 use super::{Body, Destination, error};
 use crate::Result;
-use crate::runtime::{self, LABEL, ObjectKind, WORD, item, tagged};
+use crate::runtime::{self, ObjectKind, WORD, item, tagged};
 use crate::syntax::{Expr, Kind};
 
 impl Body<'_, '_> {
@@ -55,11 +55,15 @@ impl Body<'_, '_> {
             }
             Kind::Name(name) => match (self.local(name), self.program.globals.get(name)) {
                 (Some(local), _) => local,
-                (_, Some(global)) => self.f.address(global.closure),
+                (_, Some(global)) => {
+                    let closure = self.f.address(global.closure);
+                    runtime::to_value(&mut self.f, closure)
+                }
                 _ => return error(expression.place, format!("`{name}` is not defined")),
             },
             Kind::List(items, rest) => {
-                let (items, null) = (self.values(items)?, self.f.int(WORD, 0));
+                let pointer = self.f.module().pointer_type();
+                let (items, null) = (self.values(items)?, self.f.int(pointer, 0));
                 let rest = match rest {
                     Some(rest) => self.value(rest)?,
                     None => self.object(ObjectKind::List, null, &[]),
@@ -143,11 +147,11 @@ impl Body<'_, '_> {
             None => {
                 self.require("this is no function of that many parameters", |body, failed| {
                     body.test_kind(all[0], ObjectKind::Closure, failed);
-                    let count = body.f.load(WORD, all[0], item(0));
+                    let count = runtime::load(&mut body.f, WORD, all[0], item(0));
                     body.test(Condition::Eq, count, tagged(args.len() as i64), failed);
                 })?;
                 let signature = self.program.signature(args.len(), callee.place)?;
-                let code = self.f.load(WORD, all[0], LABEL);
+                let code = runtime::label(&mut self.f, all[0]);
                 if !is_tail {
                     return Ok(self.f.call_indirect(signature, code, &all).get(0));
                 }

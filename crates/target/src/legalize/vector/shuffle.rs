@@ -81,7 +81,7 @@ fn sources(lanes: &[Pick]) -> Pieces {
 }
 
 impl Rewriter<'_> {
-    pub(super) fn shuffle_chunks(
+    pub(in crate::legalize) fn shuffle_chunks(
         &mut self,
         to: Type,
         from: Type,

@@ -2,6 +2,9 @@
 //!
 //! A name that is not one plain word is quoted. That assembler takes no such name for a function.
 
+#[cfg(test)]
+mod tests;
+
 use std::fmt::Write;
 
 use bisel_emit::debug::{self, Meaning, Point};
@@ -47,26 +50,28 @@ fn word(name: &[u8]) -> String {
     if is_plain { String::from_utf8_lossy(name).into() } else { quoted(name) }
 }
 
-/// Exactly, given the number of bits in the fraction and in the exponent.
-fn float(bits: u64, fraction_bits: u32, exponent_bits: u32) -> String {
-    let (fraction, top) = (bits & ((1 << fraction_bits) - 1), (1 << exponent_bits) - 1);
-    let (field, sign) = (
-        bits >> fraction_bits & top,
-        ["", "-"][(bits >> (fraction_bits + exponent_bits) & 1) as usize],
-    );
-    match (field == top, fraction) {
-        (true, 0) => format!("{sign}infinity"),
-        (true, _) if fraction == 1 << (fraction_bits - 1) => format!("{sign}nan"),
-        (true, _) => format!("{sign}nan:{fraction:#x}"),
-        _ => {
-            let number = if exponent_bits == 8 {
-                f32::from_bits(bits as u32).into()
-            } else {
-                f64::from_bits(bits)
-            };
-            format!("{number:?}")
+/// The assembler takes no number that it would have to round, and no NaN with a payload.
+fn float_constant(bits: u64, width: u32) -> String {
+    let fraction_bits = if width == 32 { 23 } else { 52 };
+    let (fraction, top) =
+        (bits & ((1 << fraction_bits) - 1), (1 << (width - 1 - fraction_bits)) - 1);
+    let (field, sign) =
+        (bits >> fraction_bits & top, ["", "-"][(bits >> (width - 1) & 1) as usize]);
+    let number = match (field == top, fraction) {
+        (true, 0) => "infinity".into(),
+        (true, _) if fraction == 1 << (fraction_bits - 1) => "nan".into(),
+        (true, _) => {
+            let signed = (bits as i64) << (64 - width) >> (64 - width);
+            return format!("i{width}.const\t{signed}\n\tf{width}.reinterpret_i{width}");
         }
-    }
+        _ if (field, fraction) == (0, 0) => "0.0".into(),
+        _ => {
+            let digits = format!("{:013x}", fraction << (52 - fraction_bits));
+            let (leading, exponent) = (field.min(1), field.max(1) as i64 - (top / 2) as i64);
+            format!("0x{leading}.{}{}p{exponent}", &digits[..1], digits[1..].trim_end_matches('0'))
+        }
+    };
+    format!("f{width}.const\t{sign}{number}")
 }
 
 impl Linked {
@@ -84,7 +89,7 @@ impl Linked {
             marks.len()
         );
         for (mark, name) in marks {
-            put!(printer, "\t.int8\t{mark}, {}\n\t.ascii\t\"{name}\"", name.len());
+            put!(printer, "\t.int8\t{mark}\n\t.int8\t{}\n\t.ascii\t\"{name}\"", name.len());
         }
         printer.out
     }
@@ -237,8 +242,8 @@ impl Printer<'_> {
                     list(&mut numbers().flat_map(|it| (it as u32).to_le_bytes().map(i64::from)))
                 );
             }
-            F32_CONST => return format!("f32.const\t{}", float(first, 23, 8)),
-            F64_CONST => return format!("f64.const\t{}", float(first, 52, 11)),
+            F32_CONST => return float_constant(first, 32),
+            F64_CONST => return float_constant(first, 64),
             CALL_INDIRECT | RETURN_CALL_INDIRECT => {
                 return format!("{}\t{}", form.name, self.linked.types.all[next().addend as usize]);
             }
@@ -266,7 +271,7 @@ impl Printer<'_> {
                         } else {
                             target()
                         };
-                        if is_natural(form.name, mem.shift) {
+                        if is_natural(mnemonic(form), mem.shift) {
                             offset
                         } else {
                             format!("{offset}:p2align={}", mem.shift)
@@ -383,6 +388,10 @@ impl Printer<'_> {
         }
         self.bytes(&section.bytes[written..]);
     }
+}
+
+fn mnemonic(form: &Form) -> &'static str {
+    if let [Piece::Text(text), ..] = form.syntax { text.trim() } else { "" }
 }
 
 /// Whether an access of this name is aligned to its size, which then goes without saying.

@@ -23,6 +23,9 @@ impl Lowering<'_> {
         }
         let (named, mut operands) = (abi::named(signature), SmallVec::<[Value; 8]>::new());
         let is_tail = self.is_tail_call(signature)?;
+        if is_tail {
+            self.check_protector();
+        }
         let buffer = signature.info.named_params.map(|_| self.unnamed(signature, args));
         for (param, &arg) in named.iter().zip(args) {
             operands.push(self.handed_over(param, arg));
@@ -90,7 +93,6 @@ impl Lowering<'_> {
                 "its result is not returned as it is"
             }
             _ if abi::named(signature).len() < signature.params.len() => "it has unnamed arguments",
-            _ if self.guard.is_some() && is_wanted => "the guard must be checked",
             _ => return Ok(true),
         };
         if is_wanted {

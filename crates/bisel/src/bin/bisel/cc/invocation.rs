@@ -27,7 +27,7 @@ const OTHER_GOALS: &str = "-E -M -MM -### -emit-ast -emit-llvm -fsyntax-only --a
 /// These ask something of the backend that leaves no trace in the IR, or that Bisel does not read.
 const REFUSED: &str = "-fbasic-block-sections=* -fcf-protection -fcf-protection=full \
     -fcf-protection=branch -femulated-tls -ffixed-* -fno-use-init-array -fstack-size-section \
-    -fstack-usage -fxray-instrument -fzero-call-used-regs=* -mbranch-protection=* -mcmodel=kernel \
+    -fstack-usage -fwasm-exceptions -fxray-instrument -fzero-call-used-regs=* -mbranch-protection=* -mcmodel=kernel \
     -mcmodel=large -mexecute-only -mharden-sls=* -mindirect-branch* -mlvi-* -mretpoline* -save-temps* \
     --save-temps* -working-directory*";
 
@@ -130,6 +130,11 @@ impl Invocation {
             } else {
                 is_lto = is_in("-flto -flto=*", &word) || (is_lto && word != "-fno-lto");
                 usage = this.note_flag(&word);
+            }
+            if let Some(option) =
+                value.as_ref().filter(|it| word == "-mllvm" && is_in("-wasm-* --wasm-*", it))
+            {
+                this.refused = Some(option.clone());
             }
             this.words.extend([word].into_iter().chain(value).map(|word| (word, usage)));
         }
