@@ -19,6 +19,9 @@ pub use compute::compute;
 pub use float::{approximate, from_f64, is_approximate};
 pub use machine::Machine;
 
+/// What a program's entry may be called. For wasm32, clang renames a `main` that has parameters.
+pub const MAIN_NAMES: [&str; 3] = ["main", "__main_argc_argv", "__main_void"];
+
 /// What to do where a correct compiler has a choice of results: a NaN's payload, the zero that `minnum`
 /// takes, whether `fmuladd` fuses, and what `freeze` gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

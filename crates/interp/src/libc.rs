@@ -74,9 +74,13 @@ const FIRST_FILE: u64 = 0x100;
 
 impl Machine<'_> {
     pub(crate) fn libc_variable(&mut self, name: &[u8]) -> Option<Outcome<u64>> {
+        // In wasi-libc it is a variable.
+        if name == b"errno" {
+            return Some(self.memory.store_new(Kind::Variable, &[0; 4]));
+        }
         let descriptor =
             [&b"stdin"[..], b"stdout", b"stderr"].iter().position(|known| *known == name)?;
-        Some(self.memory.store_new(Kind::Variable, &(FIRST_FILE + descriptor as u64).to_le_bytes()))
+        Some(self.memory.store_words(&[FIRST_FILE + descriptor as u64]))
     }
 
     /// `None` if control has gone elsewhere.

@@ -74,8 +74,8 @@ impl<'p> Machine<'p> {
         let mut machine = Machine {
             program,
             choices,
-            convention: Convention::of(program.module.triple.as_deref()),
-            memory: Memory::default(),
+            convention: Convention::of(&program.module),
+            memory: Memory::new(program.module.pointer),
             libc: Libc::new(streams),
             addresses: Vec::new(),
             bodies,
@@ -171,7 +171,7 @@ impl<'p> Machine<'p> {
             },
             _ => return Ok(Bits::poison(def.ty().bits())),
         };
-        Ok(Bits::word(base.wrapping_add_signed(def.bits())))
+        Ok(Bits::word(self.memory.wrapped(base.wrapping_add_signed(def.bits()))))
     }
 
     fn values_of(&mut self, values: &[Value]) -> Outcome<Values> {

@@ -1,12 +1,12 @@
-//! Memory as separate objects, each 4 GiB from the next, so that an address says which one it means.
-//!
-//! An object starts at an address that has just the alignment it was promised. Numbers are only used
-//! again after two thousand million objects, so a dangling address stays invalid.
+//! Memory as separate objects, with the poison of each byte.
 
-use bisel_ir::Symbol;
+mod space;
+
+use bisel_ir::{Symbol, Type};
 use rustc_hash::FxHashMap;
 
 use crate::{Bits, Outcome, undefined, unsupported};
+use space::{Space, Vacancy};
 
 const MAX_SIZE: u64 = 1 << 30;
 const MAX_TOTAL: u64 = 1 << 32;
@@ -30,21 +30,36 @@ struct Object {
     bytes: Vec<[u8; 2]>,
 }
 
-#[derive(Default)]
 pub struct Memory {
+    pub pointer: Type,
     objects: FxHashMap<u32, Object>,
-    latest: u32,
+    space: Space,
     total: u64,
 }
 
 pub const POISON: [u8; 2] = [0, 0xff];
 
-/// An address a little before an object still belongs to it.
-fn number(address: u64) -> u32 {
-    (address.wrapping_add(1 << 30) >> 32) as u32
-}
-
 impl Memory {
+    pub fn new(pointer: Type) -> Memory {
+        Memory { pointer, objects: FxHashMap::default(), space: Space::new(pointer), total: 0 }
+    }
+
+    /// The size of a pointer, of a `long` and of a `size_t`.
+    pub fn word_size(&self) -> u64 {
+        self.pointer.bytes().into()
+    }
+
+    /// The address as a pointer holds it.
+    #[inline]
+    pub fn wrapped(&self, address: u64) -> u64 {
+        if self.pointer == Type::I32 { address & u64::from(u32::MAX) } else { address }
+    }
+
+    /// Where `stack_save` and `frame_address` say that the stack starts. Nothing is there.
+    pub fn stack_top(&self) -> u64 {
+        self.space.top()
+    }
+
     /// `None` if there is no room.
     pub fn try_allocate(
         &mut self,
@@ -56,14 +71,8 @@ impl Memory {
         if size > MAX_SIZE || self.total + size > MAX_TOTAL || align > MAX_SIZE {
             return None;
         }
-        loop {
-            self.latest = self.latest % (i32::MAX as u32) + 1;
-            if !self.objects.contains_key(&self.latest) {
-                break;
-            }
-        }
-        let start = (u64::from(self.latest) << 32) + align;
-        self.objects.insert(self.latest, Object { kind, start, bytes: vec![fill; size as usize] });
+        let (number, start) = self.space.claim(size, align, |it| self.objects.contains_key(&it))?;
+        self.objects.insert(number, Object { kind, start, bytes: vec![fill; size as usize] });
         self.total += size;
         Some(start)
     }
@@ -80,16 +89,21 @@ impl Memory {
 
     /// That of the object that starts here.
     pub fn kind(&self, address: u64) -> Option<Kind> {
-        self.objects.get(&number(address)).filter(|it| it.start == address).map(|it| it.kind)
+        self.objects
+            .get(&self.space.number(address))
+            .filter(|it| it.start == address)
+            .map(|it| it.kind)
     }
 
     /// That of the object that the address points into.
     pub fn kind_around(&self, address: u64) -> Option<Kind> {
-        self.objects.get(&number(address)).map(|it| it.kind)
+        self.objects.get(&self.space.number(address)).map(|it| it.kind)
     }
 
     pub fn freeze(&mut self, address: u64) {
-        self.objects.entry(number(address)).and_modify(|object| object.kind = Kind::Constant);
+        self.objects
+            .entry(self.space.number(address))
+            .and_modify(|object| object.kind = Kind::Constant);
     }
 
     /// Gives its contents.
@@ -97,7 +111,9 @@ impl Memory {
         if self.kind(address) != Some(kind) {
             return undefined("an address is freed that was not allocated, or was freed before");
         }
-        let bytes = self.objects.remove(&number(address)).map(|it| it.bytes).unwrap_or_default();
+        let number = self.space.number(address);
+        self.space.release(number);
+        let bytes = self.objects.remove(&number).map(|it| it.bytes).unwrap_or_default();
         self.total -= bytes.len() as u64;
         Ok(bytes)
     }
@@ -105,14 +121,16 @@ impl Memory {
     #[inline]
     pub fn bytes(&mut self, address: u64, size: u64, is_write: bool) -> Outcome<&mut [[u8; 2]]> {
         let verb = if is_write { "write" } else { "read" };
-        let Some(object) = self.objects.get_mut(&number(address)) else {
-            return match number(address) {
+        let Some(object) = self.objects.get_mut(&self.space.number(address)) else {
+            return match self.space.vacancy(address) {
                 _ if size == 0 => Ok(&mut []),
-                0 => undefined(format_args!("a {verb} through a null pointer")),
-                old if old <= self.latest => {
+                Vacancy::Null => undefined(format_args!("a {verb} through a null pointer")),
+                Vacancy::Freed => {
                     undefined(format_args!("a {verb} of an object whose life has ended"))
                 }
-                _ => undefined(format_args!("a {verb} at {address:#x}, where there is no object")),
+                Vacancy::Unused => {
+                    undefined(format_args!("a {verb} at {address:#x}, where there is no object"))
+                }
             };
         };
         let (offset, whole) = (address.wrapping_sub(object.start), object.bytes.len());
@@ -160,6 +178,24 @@ impl Memory {
         self.load(address, 8 * size)?
             .known()
             .map_or_else(|| undefined("libc is given memory that is poison"), Ok)
+    }
+
+    /// The one at that index, in an array of pointers.
+    pub fn word(&mut self, address: u64, index: u64) -> Outcome<u64> {
+        self.number(address.wrapping_add(index * self.word_size()), self.pointer.bytes())
+    }
+
+    pub fn write_words(&mut self, address: u64, words: &[u64]) -> Outcome<()> {
+        let size = self.word_size() as usize;
+        let bytes = words.iter().flat_map(|word| word.to_le_bytes().into_iter().take(size));
+        self.write(address, &bytes.collect::<Vec<_>>())
+    }
+
+    /// A new variable that holds these pointers.
+    pub fn store_words(&mut self, words: &[u64]) -> Outcome<u64> {
+        let size = words.len() as u64 * self.word_size();
+        let address = self.allocate(Kind::Variable, size, 16, POISON)?;
+        self.write_words(address, words).map(|()| address)
     }
 
     pub fn read(&mut self, address: u64, size: u64) -> Outcome<Vec<u8>> {

@@ -114,14 +114,13 @@ impl Machine<'_> {
             Some("C1EPKc" | "C2EPKc") => {
                 let table = [self.routine(DESTROY)?, self.routine(DESTROY)?, self.routine(WHAT)?];
                 let message = [self.memory.string(call.word(1)?, u64::MAX)?, vec![0]].concat();
-                let [table, message] = [table.map(u64::to_le_bytes).as_flattened(), &message]
-                    .map(|it| self.memory.store_new(Kind::Variable, it));
-                self.memory
-                    .write(call.word(0)?, [table?, message?].map(u64::to_le_bytes).as_flattened())
-                    .map(|()| 0)?
+                let table = self.memory.store_words(&table)?;
+                let message = self.memory.store_new(Kind::Variable, &message)?;
+                // With wasm32's C++ ABI, a constructor or a destructor gives its object back.
+                self.memory.write_words(call.word(0)?, &[table, message]).and(call.word(0))?
             }
-            Some("D1Ev" | "D2Ev") => 0,
-            Some("4whatEv") => self.memory.number(call.word(0)? + 8, 8)?,
+            Some("D1Ev" | "D2Ev") => call.word(0)?,
+            Some("4whatEv") => self.memory.word(call.word(0)?, 1)?,
             _ => return Ok(None),
         }))
     }

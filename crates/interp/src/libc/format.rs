@@ -126,7 +126,7 @@ impl Machine<'_> {
                     padded(&spec, &[self.integer_argument(next, Type::I8)? as u8])
                 }
                 b's' if spec.length.is_empty() => {
-                    let address = self.integer_argument(next, Type::I64)?;
+                    let address = self.integer_argument(next, self.memory.pointer)?;
                     padded(
                         &spec,
                         &self
@@ -134,15 +134,17 @@ impl Machine<'_> {
                             .string(address, spec.precision.map_or(u64::MAX, |it| it as u64))?,
                     )
                 }
-                b'p' => match self.integer_argument(next, Type::I64)? {
+                b'p' => match self.integer_argument(next, self.memory.pointer)? {
                     0 => padded(&spec, b"(nil)"),
                     address => padded(&spec, format!("{address:#x}").as_bytes()),
                 },
                 b'd' | b'i' | b'u' | b'o' | b'x' | b'X' => {
-                    let bits = [("hh", 8), ("h", 16), ("", 32)]
-                        .iter()
-                        .find(|it| it.0 == spec.length)
-                        .map_or(64, |it| it.1);
+                    let word = self.memory.pointer.bits();
+                    let bits =
+                        [("hh", 8), ("h", 16), ("", 32), ("l", word), ("z", word), ("t", word)]
+                            .iter()
+                            .find(|it| it.0 == spec.length)
+                            .map_or(64, |it| it.1);
                     let number = self.integer_argument(next, Type::int(bits))? as i64;
                     let spare = if b"di".contains(&spec.conversion) { 64 - bits } else { 0 };
                     spell(&spec, Number::Integer(number << spare >> spare))

@@ -27,10 +27,8 @@ impl Machine<'_> {
             // SAFETY: the text ends with a zero, and `end` is a place for a pointer.
             let number = unsafe { libc::strtod(text.as_ptr(), &mut end) };
             if call.name == "strtod" && call.word(1)? != 0 {
-                self.memory.write(
-                    call.word(1)?,
-                    &(start + (end.addr() - text.as_ptr().addr()) as u64).to_le_bytes(),
-                )?;
+                let end = start + (end.addr() - text.as_ptr().addr()) as u64;
+                self.memory.write_words(call.word(1)?, &[end])?;
             }
             return Ok(Some(Bits::word(number.to_bits())));
         }

@@ -100,17 +100,25 @@ impl Machine<'_> {
                 let ((number, length), end) =
                     (parse_integer(&text(0, u64::MAX)?, call.word(2)? as u32), call.word(1)?);
                 if end != 0 {
-                    self.memory.write(end, &found(Some(length))?.to_le_bytes())?;
+                    self.memory.write_words(end, &[found(Some(length))?])?;
                 }
+                let spare = self.spare_bits(call.name.ends_with("ll"));
                 match call.name.starts_with("strtou") {
-                    true if number.unsigned_abs() > u64::MAX.into() => u64::MAX,
+                    true if number.unsigned_abs() > (u64::MAX >> spare).into() => u64::MAX,
                     true => number as u64,
-                    false => number.clamp(i64::MIN.into(), i64::MAX.into()) as u64,
+                    false => {
+                        number.clamp((i64::MIN >> spare).into(), (i64::MAX >> spare).into()) as u64
+                    }
                 }
             }
             "strcmp" | "strcoll" | "strncmp" => self.compare(call.words()?, bounded(2)?, true)?,
             _ => return self.bytes(call),
         }))
+    }
+
+    /// How many of 64 bits a `long` or a `long long` leaves.
+    fn spare_bits(&self, is_long_long: bool) -> u32 {
+        if is_long_long { 0 } else { 64 - self.memory.pointer.bits() }
     }
 
     /// Reads no further than the first difference.
@@ -153,7 +161,10 @@ impl Machine<'_> {
                 0
             }
             "abs" => (call.word(0)? as i32).unsigned_abs().into(),
-            "labs" | "llabs" => (call.word(0)? as i64).unsigned_abs(),
+            "labs" | "llabs" => {
+                let spare = self.spare_bits(call.name == "llabs");
+                ((call.word(0)? << spare) as i64 >> spare).unsigned_abs()
+            }
             "toupper" => u8::try_from(call.word(0)?)
                 .map_or(call.word(0)?, |it| it.to_ascii_uppercase().into()),
             "tolower" => u8::try_from(call.word(0)?)
@@ -167,11 +178,11 @@ impl Machine<'_> {
                 let table: Vec<_> =
                     (-128..256).flat_map(|code: i32| mask(code as u8).to_be_bytes()).collect();
                 let table = machine.memory.store_new(Kind::Variable, &table)?;
-                machine.memory.store_new(Kind::Variable, &(table + 256).to_le_bytes())
+                machine.memory.store_words(&[table + 256])
             })?,
             "localeconv" => self.static_object("locale", |machine| {
                 let point = machine.memory.store_new(Kind::Variable, b".\0")?;
-                machine.memory.store_new(Kind::Variable, &point.to_le_bytes())
+                machine.memory.store_words(&[point])
             })?,
             name => match CLASSES.iter().find(|class| class.0 == name) {
                 Some(class) => u8::try_from(call.word(0)?).is_ok_and(|byte| class.1(&byte)).into(),

@@ -7,9 +7,6 @@ use super::{Frame, Machine};
 use crate::memory::{Kind, POISON};
 use crate::{Bits, Outcome, abort, float, integer, undefined, unsupported};
 
-/// Where `stack_save` and `frame_address` say that the stack starts. Nothing is there.
-const STACK_TOP: u64 = 1 << 63;
-
 impl Machine<'_> {
     fn address(&mut self, value: Value, align: u64) -> Outcome<u64> {
         match self.number(value, "an address")? {
@@ -21,7 +18,8 @@ impl Machine<'_> {
     pub(super) fn effect(&mut self, inst: &Inst) -> Outcome<Bits> {
         let (ty, [a, b, c]) = (inst.ty(), [0, 1, 2].map(|index| inst.arg(index)));
         let align = || 1 << inst.mem_flags().align_log2();
-        let stack_pointer = STACK_TOP - 16 * self.stack.len() as u64;
+        let (top, word) = (self.memory.stack_top(), self.memory.word_size());
+        let stack_pointer = top - 16 * self.stack.len() as u64;
         match inst.op {
             Op::Load | Op::AtomicLoad => {
                 let address = self.address(a, align())?;
@@ -66,8 +64,7 @@ impl Machine<'_> {
             }
             Op::StackSave => return Ok(Bits::word(stack_pointer)),
             Op::StackRestore => {
-                let length =
-                    (STACK_TOP.wrapping_sub(self.number(a, "a saved stack")?) / 16) as usize;
+                let length = (top.wrapping_sub(self.number(a, "a saved stack")?) / 16) as usize;
                 let Frame { first_slot, function, .. } = *self.frame();
                 if !(first_slot + function.slots().len()..=self.stack.len()).contains(&length) {
                     return undefined(
@@ -82,7 +79,7 @@ impl Machine<'_> {
                     .frames
                     .get(depth.wrapping_sub(2))
                     .map(|it| self.addresses[it.function.symbol.index()] + u64::from(it.at.0));
-                let frame = STACK_TOP - 16 * depth as u64;
+                let frame = top - 16 * depth as u64;
                 return Ok(Bits::word(if inst.op == Op::FrameAddress {
                     frame
                 } else {
@@ -94,24 +91,24 @@ impl Machine<'_> {
             Op::CycleCounter | Op::ThreadPointer if self.choices == crate::Choices::Mark => {
                 return Ok(Bits::poison(ty.bits()));
             }
-            Op::ThreadPointer => return Ok(Bits::word(STACK_TOP)),
+            Op::ThreadPointer => return Ok(Bits::word(top)),
             Op::CycleCounter => return Ok(Bits::int(ty.bits(), !self.steps as i64)),
             Op::RoundingMode => return Ok(Bits::word(1)),
             Op::Fence | Op::Prefetch | Op::SaveRegisters => {}
             Op::VaStart => {
-                let list = self.address(a, 8)?;
+                let list = self.address(a, word)?;
                 self.start_arguments(list)?;
             }
             Op::VaArg => {
-                let list = self.address(a, 8)?;
+                let list = self.address(a, word)?;
                 return self.next_argument(list, ty);
             }
             Op::VaCopy => {
-                let (to, from) = (self.address(a, 8)?, self.address(b, 8)?);
-                self.memory.copy(to, from, self.convention.list_size())?;
+                let (to, from) = (self.address(a, word)?, self.address(b, word)?);
+                self.memory.copy(to, from, self.convention.list_words() * word)?;
             }
             Op::SetJump | Op::LongJump => {
-                let buffer = self.address(a, 8)?;
+                let buffer = self.address(a, word)?;
                 if inst.op == Op::LongJump {
                     return self.long_jump(buffer).map(|()| Bits::word(1));
                 }

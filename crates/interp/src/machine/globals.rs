@@ -4,15 +4,17 @@ use bisel_ir::{Block, Linkage, Symbol, SymbolKind};
 
 use super::Machine;
 use crate::memory::Kind;
-use crate::{Bits, Outcome, unsupported};
+use crate::{Bits, MAIN_NAMES, Outcome, unsupported};
 
 const ZERO: [u8; 2] = [0; 2];
 
 impl<'p> Machine<'p> {
     pub(super) fn place_globals(&mut self) -> Outcome<()> {
         let (program, module) = (self.program, &self.program.module);
-        if module.pointer.bits() != 64 {
-            return unsupported("pointers of other than 64 bits");
+        // Other such targets differ in their variadic arguments and their `long double`.
+        let is_wasm = module.triple.as_deref().is_none_or(|it| it.starts_with("wasm32"));
+        if module.pointer.bits() != 64 && !is_wasm {
+            return unsupported("pointers of 32 bits, except on wasm32");
         }
         for (symbol, data) in module.symbols() {
             let address = match &data.kind {
@@ -50,7 +52,7 @@ impl<'p> Machine<'p> {
         for (symbol, data) in module.symbols() {
             if let SymbolKind::Alias { target, offset, .. } = data.kind {
                 self.addresses[symbol.index()] =
-                    self.addresses[target.index()].wrapping_add_signed(offset);
+                    self.memory.wrapped(self.addresses[target.index()].wrapping_add_signed(offset));
             }
         }
         for (symbol, data) in module.symbols() {
@@ -63,7 +65,9 @@ impl<'p> Machine<'p> {
                 let value = self.addresses[reloc.symbol.index()]
                     .wrapping_add_signed(reloc.addend)
                     .wrapping_sub(origin);
-                if reloc.size < 8 && i32::try_from(value as i64).is_err() {
+                if u64::from(reloc.size) < self.memory.word_size()
+                    && i32::try_from(value as i64).is_err()
+                {
                     return unsupported("addresses of under 64 bits in data");
                 }
                 self.memory
@@ -92,8 +96,8 @@ impl<'p> Machine<'p> {
 
     pub(super) fn start(&mut self, words: &[Vec<u8>]) -> Outcome<i32> {
         let module = &self.program.module;
-        let Some(main) = self.program.find(b"main").filter(|&it| module.symbol(it).is_defined())
-        else {
+        let mut mains = MAIN_NAMES.iter().filter_map(|name| self.program.find(name.as_bytes()));
+        let Some(main) = mains.find(|&it| module.symbol(it).is_defined()) else {
             return unsupported("a module without `main`");
         };
         if !module.asm.is_empty() {
@@ -101,13 +105,11 @@ impl<'p> Machine<'p> {
         }
         let mut table = Vec::new();
         for word in words {
-            table.extend(
-                self.memory.store_new(Kind::Variable, &[word, &[0][..]].concat())?.to_le_bytes(),
-            );
+            table.push(self.memory.store_new(Kind::Variable, &[word, &[0][..]].concat())?);
         }
-        table.extend([0; 8]);
-        let table = self.memory.store_new(Kind::Variable, &table)?;
-        let args = [words.len() as u64, table, table + 8 * words.len() as u64];
+        table.push(0);
+        let (count, table) = (words.len() as u64, self.memory.store_words(&table)?);
+        let args = [count, table, table + count * self.memory.word_size()];
 
         let [constructors, destructors] = [&module.constructors, &module.destructors].map(|list| {
             let mut list = list.clone();

@@ -68,7 +68,7 @@ impl Machine<'_> {
         // A pointer is caught by its value.
         match part {
             Some(part) if self.name_of(ty).starts_with(b"_ZTIP") => {
-                self.memory.number(part, 8).map(Some)
+                self.memory.word(part, 0).map(Some)
             }
             None if self.name_of(ty).starts_with(b"_ZTIP")
                 && self.name_of(wanted).starts_with(b"_ZTIP") =>
@@ -95,20 +95,25 @@ impl Machine<'_> {
         } else if matches!(self.memory.kind(ty), Some(Kind::Symbol(_))) || depth == MAX_BASES {
             return Ok(None);
         }
-        let table = self.memory.number(ty, 8)?;
+        let table = self.memory.word(ty, 0)?;
         if self.name_of(table).ends_with(b"__si_class_type_infoE") {
-            let base = self.memory.number(ty + 16, 8)?;
+            let base = self.memory.word(ty, 2)?;
             return self.base_part(object, base, wanted, depth + 1);
         } else if !self.name_of(table).ends_with(b"__vmi_class_type_infoE") {
             return Ok(None);
         }
-        for entry in (0..self.memory.number(ty + 20, 4)?).map(|index| ty + 24 + 16 * index) {
-            let (base, word) =
-                (self.memory.number(entry, 8)?, self.memory.number(entry + 8, 8)? as i64);
+        // Two pointers and two `int`s come before the pairs of a base and its offset.
+        let (size, spare) = (self.memory.word_size(), 64 - self.memory.pointer.bits());
+        let (pairs, signed) = (ty + 2 * size + 8, |word: u64| (word << spare) as i64 >> spare);
+        for index in 0..self.memory.number(pairs - 4, 4)? {
+            let (base, word) = (
+                self.memory.word(pairs, 2 * index)?,
+                signed(self.memory.word(pairs, 2 * index + 1)?),
+            );
             let (is_virtual, is_public, mut offset) = (word & 1 != 0, word & 2 != 0, word >> 8);
             if is_virtual {
-                let table = self.memory.number(object, 8)?;
-                offset = self.memory.number(table.wrapping_add_signed(offset), 8)? as i64;
+                let table = self.memory.word(object, 0)?;
+                offset = signed(self.memory.word(table.wrapping_add_signed(offset), 0)?);
             }
             if let Some(part) = self
                 .base_part(object.wrapping_add_signed(offset), base, wanted, depth + 1)?
