@@ -1,11 +1,18 @@
 /* Prints what the interpreter's libc is asked, for comparison with the real one. */
 #include <ctype.h>
 #include <math.h>
-#include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef __wasm__
+/* wasi-libc has none. */
+typedef long jmp_buf[4];
+__attribute__((returns_twice)) int setjmp(jmp_buf);
+void longjmp(jmp_buf, int);
+#else
+#include <setjmp.h>
+#endif
 
 struct bits {
     int low : 3, unset : 9, high : 4;

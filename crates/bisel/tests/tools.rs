@@ -8,8 +8,9 @@ use std::process::{Command, Output};
 
 use bisel::internal::compile_program;
 use bisel::{OptLevel, Options};
+use bisel_ir::Type;
 use bisel_llvm::{read_program, write};
-use bisel_tools::{Repertoire, generate};
+use bisel_tools::{Job, Repertoire, Runner, generate, generate_for};
 use object::{Object, ObjectSection, SectionKind};
 use support::{TARGETS, bisel, llvm, run};
 
@@ -245,11 +246,10 @@ fn the_interpreter_reports_undefined_behaviour() {
             "#include <stdio.h>\n#include <stdlib.h>\nint main(int count, char **words) {{\n{body}\n}}"
         );
         let desk = Desk::new(&[("bad.c", &source)]);
-        desk.fails(
-            &format!("clang-22 -w -g -c -emit-llvm bad.c; bisel run --interpret bad.bc # {words}"),
-            125,
-            words,
-        );
+        for target in ["", "--target=wasm32-wasi"] {
+            let compile = format!("clang-22 {target} -w -g -c -emit-llvm bad.c");
+            desk.fails(&format!("{compile}; bisel run --interpret bad.bc # {words}"), 125, words);
+        }
     }
     let desk = Desk::new(&[(
         "bad.c",
@@ -278,14 +278,75 @@ fn the_interpreter_s_libc_prints_what_the_real_one_does() {
         );
         assert_eq!(desk.run(&script), expected, "{}", target.name);
     }
+    let narrowed = expected
+        .replace(&format!("{:x}", u64::MAX), &format!("{:x}", u32::MAX))
+        .replace(&u64::MAX.to_string(), &u32::MAX.to_string());
+    desk.run("clang-22 --target=wasm32-wasi -w -fno-builtin -c -emit-llvm libc.c");
+    assert_eq!(desk.run("bisel run --interpret libc.bc one < input"), narrowed);
+}
+
+#[test]
+fn the_interpreter_runs_programs_for_wasm32() {
+    let source = r#"
+        #include <errno.h>
+        #include <stdarg.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        struct pair { int low; double high; };
+        static double sum(int first, ...) {
+            va_list list;
+            va_start(list, first);
+            double total = va_arg(list, int);
+            total += va_arg(list, long long);
+            total += va_arg(list, struct pair).high;
+            total += *va_arg(list, int *);
+            return total + (double)va_arg(list, long double);
+        }
+        int main(void) {
+            int four = 4;
+            errno = 3;
+            printf("%zu %ld %ld %lld %d ", sizeof &four, labs(-7), strtol("-9999999999", 0, 10),
+                strtoll("9999999999", 0, 10), errno);
+            printf("%.1f\n", sum(0, 1, 1LL << 32, (struct pair){0, 0.5}, &four, 8.0L));
+        }"#;
+    let desk = Desk::new(&[("narrow.c", source), ("program.c", PROGRAM)]);
+    desk.run("clang-22 --target=wasm32-wasi -w -fno-builtin -c -emit-llvm narrow.c program.c");
+    assert_eq!(
+        desk.run("bisel run --interpret narrow.bc; bisel run --interpret program.bc"),
+        "4 7 -2147483648 9999999999 3 4294967309.5\nzero one two 20\n"
+    );
+    let rewritten = "bisel extract program.bc --func __main_argc_argv --recursive -o all.ll
+        llvm-as-19 all.ll; llvm-as-22 all.ll; bisel run --interpret all.bc";
+    assert_eq!(desk.run(rewritten), "zero one two 20\n");
+    desk.fails(
+        "echo 'int main() {}' | clang-22 --target=i686-linux-gnu -xc -c -emit-llvm - -o x86.bc
+        bisel run --interpret x86.bc",
+        1,
+        "does not support pointers of 32 bits, except on wasm32",
+    );
+}
+
+#[test]
+fn the_runner_blames_the_function_that_traps_under_node() {
+    let source =
+        "void stop(char *at) { __builtin_trap(); } void step(char *at) { at[1] += at[0]; }";
+    let desk = Desk::new(&[("two.c", source)]);
+    desk.run("clang-22 --target=wasm32-wasi -w -fvisibility=default -c two.c");
+    let runner = Runner::new("wasm32").unwrap();
+    runner.link(&[&std::fs::read(desk.path("two.o")).unwrap()]).unwrap();
+    let jobs = ["step", "stop", "step"].map(|name| Job { name, size: 2, images: &[1, 2, 3, 4] });
+    let (right, death) = (Ok(vec![1, 3, 3, 7]), Err("it dies (RuntimeError: unreachable)".into()));
+    assert_eq!(runner.run(&jobs).unwrap(), [right.clone(), death, right]);
 }
 
 /// Reading first folds a few things, and from then on nothing changes.
 #[test]
 fn writing_and_reading_is_the_identity() {
-    for seed in 1..=150 {
-        let first = read_program(write(&generate(seed, Repertoire::Everything).program).as_bytes())
-            .unwrap();
+    let narrow = (1..=30).map(|seed| (seed, Type::I32));
+    for (seed, pointer) in (1..=150).map(|seed| (seed, Type::I64)).chain(narrow) {
+        let program = generate_for(pointer, seed, Repertoire::Everything).program;
+        let first = read_program(write(&program).as_bytes()).unwrap();
+        assert_eq!(first.module.pointer, pointer);
         let text = write(&first);
         let second = read_program(text.as_bytes()).unwrap();
         assert!(write(&second) == text, "seed {seed}");

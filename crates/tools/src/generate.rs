@@ -35,6 +35,7 @@ pub struct Generated {
 
 /// What a program's functions share.
 struct Plan {
+    pointer: Type,
     types: Vec<Type>,
     interfaces: Vec<Interface>,
     /// A variable, and a constant, as large as the memory.
@@ -80,9 +81,14 @@ fn any_type(random: &mut Random, repertoire: Repertoire) -> Type {
     vector.filter(|_| random.one_in(3)).unwrap_or(element)
 }
 
-/// Its symbols' names contain the seed, so programs can be linked together.
+/// For a target with 64-bit pointers.
 pub fn generate(seed: u64, repertoire: Repertoire) -> Generated {
-    let (random, mut module) = (&mut Random(seed), Module::new(Type::I64));
+    generate_for(Type::I64, seed, repertoire)
+}
+
+/// Its symbols' names contain the seed, so programs can be linked together.
+pub fn generate_for(pointer: Type, seed: u64, repertoire: Repertoire) -> Generated {
+    let (random, mut module) = (&mut Random(seed), Module::new(pointer));
     let mut types = vec![Type::I32, Type::I64];
     types.extend((0..1 + random.below(6)).map(|_| any_type(random, repertoire)));
     let mut noise = || (0..MEMORY_SIZE).map(|_| random.word() as u8).collect::<Vec<_>>();
@@ -112,17 +118,18 @@ pub fn generate(seed: u64, repertoire: Repertoire) -> Generated {
             linkage,
         );
         interfaces.push(if number == 0 {
-            Interface::entry(symbol)
+            Interface::entry(symbol, pointer)
         } else {
             Interface::random(
                 symbol,
+                pointer,
                 &types,
                 repertoire == Repertoire::Everything || number % 2 == 0,
                 random,
             )
         });
     }
-    let plan = Plan { types, interfaces, globals };
+    let plan = Plan { pointer, types, interfaces, globals };
     let functions =
         (0..plan.interfaces.len()).map(|number| function(&plan, number, random)).collect();
     Generated { program: Program { module, functions }, entry: plan.interfaces[0].symbol, memory }
@@ -133,7 +140,7 @@ fn function(plan: &Plan, number: usize, random: &mut Random) -> Function {
     let mut body = Body {
         plan,
         random,
-        out: Builder::new(&mut function, interface.symbol, Type::I64, interface.definition()),
+        out: Builder::new(&mut function, interface.symbol, plan.pointer, interface.definition()),
         number,
         memory: Value(interface.memory as u32),
         variables: Variables::default(),

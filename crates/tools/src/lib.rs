@@ -11,7 +11,7 @@ pub mod sample;
 
 pub use bisect::{Culprit, bisect};
 pub use cut::{extract, split};
-pub use generate::{Generated, Repertoire, generate};
+pub use generate::{Generated, Repertoire, generate, generate_for};
 pub use random::Random;
 pub use reduce::{Progress, reduce};
 pub use runner::{Job, Runner, first_difference};

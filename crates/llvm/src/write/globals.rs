@@ -1,10 +1,12 @@
 //! Everything outside the bodies. A declaration is written only if something mentions it.
 
 use bisel_ir::{Constructor, Data, DataReloc, Function, Linkage, StackProtector, Symbol};
-use bisel_ir::{SymbolData, SymbolKind, TlsModel, Visibility};
+use bisel_ir::{SymbolData, SymbolKind, TlsModel, Type, Visibility};
 use rustc_hash::FxHashMap;
 
 use super::{Writer, commas, put, quoted, sigil, word};
+
+const WASM32_LAYOUT: &str = "e-m:e-p:32:32-p10:8:8-p20:8:8-i64:64-i128:128-n32:64-S128-ni:1:10:20";
 
 /// Ends with a space, unless it is empty.
 fn prefix(data: &SymbolData) -> String {
@@ -84,6 +86,10 @@ impl Writer<'_> {
         let (module, mut text) = (&self.program.module, String::new());
         if let Some(name) = module.source_name {
             put!(text, "source_filename = {}\n", quoted(module.name(name)));
+        }
+        // Without one, the reader takes pointers to have 64 bits.
+        if module.pointer == Type::I32 {
+            put!(text, "target datalayout = \"{WASM32_LAYOUT}\"\n");
         }
         if let Some(triple) = &module.triple {
             put!(text, "target triple = {}\n", quoted(triple.as_bytes()));
@@ -273,15 +279,21 @@ impl Writer<'_> {
     fn reloc(&mut self, reloc: &DataReloc) -> (String, String) {
         let (address, ty) =
             (self.address(reloc.symbol, reloc.addend), format!("i{}", 8 * reloc.size));
-        let is_whole = u32::from(reloc.size) == self.program.module.pointer.bytes();
+        let word = self.program.module.pointer;
+        let is_whole = u32::from(reloc.size) == word.bytes();
         let Some(minus) = reloc.minus.map(|minus| self.address(minus, 0)) else {
             let narrow = format!("ptrtoint (ptr {address} to {ty})");
             return if is_whole { ("ptr".into(), address) } else { (ty, narrow) };
         };
-        let difference =
-            format!("sub (i64 ptrtoint (ptr {address} to i64), i64 ptrtoint (ptr {minus} to i64))");
-        let value =
-            if reloc.size == 8 { difference } else { format!("trunc (i64 {difference} to {ty})") };
+        let wide = Type::int(word.bits().max(8 * u32::from(reloc.size)));
+        let difference = format!(
+            "sub ({wide} ptrtoint (ptr {address} to {wide}), {wide} ptrtoint (ptr {minus} to {wide}))"
+        );
+        let value = if u32::from(reloc.size) == wide.bytes() {
+            difference
+        } else {
+            format!("trunc ({wide} {difference} to {ty})")
+        };
         (ty, value)
     }
 }

@@ -20,8 +20,8 @@ pub struct Interface {
     info: CallInfo,
 }
 
-fn pointer() -> AbiParam {
-    AbiParam { is_pointer: true, ..AbiParam::new(Type::I64) }
+fn address(pointer: Type) -> AbiParam {
+    AbiParam { is_pointer: true, ..AbiParam::new(pointer) }
 }
 
 fn param(ty: Type, random: &mut Random) -> AbiParam {
@@ -34,11 +34,11 @@ fn param(ty: Type, random: &mut Random) -> AbiParam {
 }
 
 impl Interface {
-    pub fn entry(symbol: Symbol) -> Interface {
+    pub fn entry(symbol: Symbol, pointer: Type) -> Interface {
         Interface {
             symbol,
             memory: 0,
-            params: vec![pointer()],
+            params: vec![address(pointer)],
             results: Vec::new(),
             info: CallInfo::default(),
         }
@@ -46,6 +46,7 @@ impl Interface {
 
     pub fn random(
         symbol: Symbol,
+        pointer: Type,
         types: &[Type],
         may_vary: bool,
         random: &mut Random,
@@ -55,12 +56,14 @@ impl Interface {
             let (size_or_offset, align_log2) =
                 (1 + random.below(MAX_BYTES), 3 + random.below(2) as u8);
             params.push(match random.one_in(12) {
-                true => AbiParam { role: Role::ByVal, size_or_offset, align_log2, ..pointer() },
+                true => {
+                    AbiParam { role: Role::ByVal, size_or_offset, align_log2, ..address(pointer) }
+                }
                 false => param(random.pick(types), random),
             });
         }
         let memory = random.below(params.len() as u32 + 1) as usize;
-        params.insert(memory, pointer());
+        params.insert(memory, address(pointer));
         let (mut info, mut end) = (CallInfo::default(), 0u32);
         if random.one_in(6) && may_vary {
             info.named_params = Some(params.len() as u32);
@@ -100,7 +103,7 @@ impl Body<'_> {
         let (named, list) =
             (interface.definition().params.len(), self.out.stack_slot(LIST_SIZE, 3));
         if interface.info.named_params.is_some() {
-            self.out.unary(Op::VaStart, Type::I64, list);
+            self.out.unary(Op::VaStart, self.plan.pointer, list);
         }
         for (index, param) in
             interface.params.iter().enumerate().filter(|it| it.0 != interface.memory)
@@ -137,7 +140,7 @@ impl Body<'_> {
         let args: Vec<_> = callee.params.iter().enumerate().map(argument).collect();
         let mut address = self.out.symbol_addr(callee.symbol, 0);
         if self.random.one_in(5) {
-            address = self.out.unary(Op::Freeze, Type::I64, address);
+            address = self.out.unary(Op::Freeze, self.plan.pointer, address);
         }
         let first = self.out.call(address, &args, callee.call());
         for result in (0..callee.results.len()).map(|index| first.plus(index)) {

@@ -127,7 +127,7 @@ impl Body<'_> {
             5 if self.random.one_in(2) && targets[0] != targets[1] => {
                 let (condition, [yes, no]) =
                     (self.condition(), [0, 1].map(|it| self.out.block_addr(targets[it])));
-                let address = self.out.select(Type::I64, condition, yes, no);
+                let address = self.out.select(self.plan.pointer, condition, yes, no);
                 self.out.indirect_jump(address, &targets);
             }
             _ => {

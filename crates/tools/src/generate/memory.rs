@@ -14,14 +14,15 @@ fn container(ty: Type) -> Type {
 impl Body<'_> {
     /// A stack object as large as the memory.
     pub fn add_slot(&mut self) {
-        let size = self.out.int(Type::I64, MEMORY_SIZE.into());
+        let pointer = self.plan.pointer;
+        let size = self.out.int(pointer, MEMORY_SIZE.into());
         let align_log2 = self.random.pick(&[4, 4, 4, 6]);
         let slot = match self.random.one_in(4) {
             true => {
-                let any = self.operand(Type::I64);
+                let any = self.operand(pointer);
                 let spare = self.below(any, 100);
-                let size = self.out.binary(Op::Add, Type::I64, spare, size);
-                self.out.push(Op::Alloca, Type::I64, [size.0, align_log2.into(), 0])
+                let size = self.out.binary(Op::Add, pointer, spare, size);
+                self.out.push(Op::Alloca, pointer, [size.0, align_log2.into(), 0])
             }
             false => self.out.stack_slot(MEMORY_SIZE.into(), align_log2),
         };
@@ -38,14 +39,15 @@ impl Body<'_> {
             1..4 if !self.slots.is_empty() => self.random.pick(&self.slots),
             _ => self.memory,
         };
+        let pointer = self.plan.pointer;
         let indices: Vec<_> =
-            self.pool.iter().copied().filter(|&it| self.out.type_of(it) == Type::I64).collect();
+            self.pool.iter().copied().filter(|&it| self.out.type_of(it) == pointer).collect();
         if !indices.is_empty() && self.random.one_in(3) {
             let (any, shift) =
                 (self.random.pick(&indices), self.random.below(5).max(align.ilog2()));
-            let (index, shift) = (self.below(any, 8), self.out.int(Type::I64, shift.into()));
-            let scaled = self.out.binary(Op::Shl, Type::I64, index, shift);
-            address = self.out.binary(Op::Add, Type::I64, address, scaled);
+            let (index, shift) = (self.below(any, 8), self.out.int(pointer, shift.into()));
+            let scaled = self.out.binary(Op::Shl, pointer, index, shift);
+            address = self.out.binary(Op::Add, pointer, address, scaled);
         }
         let offset = self.random.below(MEMORY_SIZE - MAX_BYTES - 8 * 16) / align * align;
         self.out.offset(address, offset.into())
@@ -94,11 +96,11 @@ impl Body<'_> {
     }
 
     fn bulk(&mut self) {
-        let align = 1 << self.random.below(4);
-        let (to, any) = (self.address(align, true), self.operand(Type::I64));
+        let (align, pointer) = (1 << self.random.below(4), self.plan.pointer);
+        let (to, any) = (self.address(align, true), self.operand(pointer));
         let size = match self.random.one_in(4) {
             true => self.below(any, MAX_BYTES),
-            false => self.out.int(Type::I64, self.random.below(MAX_BYTES + 1).into()),
+            false => self.out.int(pointer, self.random.below(MAX_BYTES + 1).into()),
         };
         let (op, source) = match self.random.below(3) {
             0 => (Op::MemSet, self.operand(Type::I8)),

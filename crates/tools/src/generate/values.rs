@@ -225,10 +225,10 @@ impl Body<'_> {
 
     fn lane_index(&mut self, ty: Type) -> Value {
         if self.random.one_in(4) {
-            let any = self.operand(Type::I64);
+            let any = self.operand(self.plan.pointer);
             return self.below(any, ty.lanes());
         }
-        self.out.int(Type::I64, self.random.below(ty.lanes()).into())
+        self.out.int(self.plan.pointer, self.random.below(ty.lanes()).into())
     }
 
     fn vector_of(&mut self, element: Type) -> Option<Type> {

@@ -127,7 +127,7 @@ fn operand(function: &Function, inst: &Inst, position: usize) -> Option<Replacem
 
 /// Its caller is the system, which passes what it passes.
 fn is_main(program: &Program, function: &Function) -> bool {
-    program.module.display_name(function.symbol) == "main"
+    bisel_interp::MAIN_NAMES.contains(&&*program.module.display_name(function.symbol))
 }
 
 /// Unlike a constant, a parameter leaves its users to be selected as they were.
