@@ -3,7 +3,10 @@
 //! Symbols keep their numbers for good. One that is no longer wanted becomes a declaration that
 //! nothing mentions.
 
-use crate::{Clause, Function, Linkage, Module, Op, Symbol, SymbolKind, Visibility};
+use crate::{
+    Clause, Function, Interface, Linkage, Module, Op, Prototype, Symbol, SymbolKind, Type,
+    Visibility,
+};
 
 #[derive(Clone, Debug)]
 pub struct Program {
@@ -106,6 +109,9 @@ impl Program {
             ref kind => goes(symbol).then_some(matches!(kind, SymbolKind::Function(_))),
         };
         let fates: Vec<_> = module.symbols().map(fate).collect();
+        if module.pointer == Type::I32 {
+            self.keep_prototypes(|symbol| fates[symbol.index()].is_some());
+        }
         for (data, &fate) in self.module.symbols.iter_mut().zip(&fates) {
             let Some(function) = fate else { continue };
             // What was local stays at a fixed distance, so that its users' code does not change.
@@ -118,6 +124,24 @@ impl Program {
         self.functions.retain(|function| fates[function.symbol.index()].is_none());
         for list in [&mut self.module.constructors, &mut self.module.destructors] {
             list.retain(|entry| fates[entry.function.index()].is_none());
+        }
+    }
+
+    /// WebAssembly's linker compares a declaration's type with its definition's.
+    fn keep_prototypes(&mut self, goes: impl Fn(Symbol) -> bool) {
+        let mut bodies = vec![None; self.module.symbols.len()];
+        self.functions.iter().for_each(|it| bodies[it.symbol.index()] = Some(it.signature()));
+        self.module.interfaces.retain(|it| !goes(it.function));
+        for (function, data) in (0..).map(Symbol).zip(&self.module.symbols) {
+            let body = match data.kind {
+                SymbolKind::Alias { target, .. } => target,
+                _ => function,
+            };
+            let Some(own) = bodies[body.index()].filter(|_| goes(function)) else { continue };
+            let (params, results) = (own.params.to_vec(), own.results.to_vec());
+            let is_variadic = own.info.named_params.is_some();
+            let prototype = Some(Prototype { params, results, is_variadic });
+            self.module.interfaces.push(Interface { function, prototype, ..Interface::default() });
         }
     }
 
