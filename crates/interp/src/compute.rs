@@ -76,6 +76,12 @@ fn scalar(
             Some(holds) => operands[2 - holds as usize].clone(),
             None => Bits::poison(ty.bits()),
         },
+        Op::Add if immediate == Inst::NO_WRAP => {
+            match integer::apply(Op::UAddOverflow, ty.bits(), 0, operands)?.known() {
+                Some(0) => integer::apply(Op::Add, ty.bits(), 0, operands)?,
+                _ => Bits::poison(ty.bits()),
+            }
+        }
         Op::Trunc | Op::ZExt => operands[0].field(0, ty.bits()),
         Op::SExt => integer::sign_extend(&operands[0], source.bits(), ty.bits()),
         op if op.shape() == Shape::Convert => float::convert(op, ty, source, &operands[0], choices),

@@ -9,11 +9,12 @@ mod call;
 mod constants;
 mod globals;
 mod instruction;
+mod interface;
 mod signature;
 
 use std::collections::BTreeMap;
 
-use bisel_ir::{Block, Function, Program, Symbol};
+use bisel_ir::{Block, Function, Interface, Program, Symbol};
 use rustc_hash::FxHashMap;
 
 /// Appends formatted text to a string.
@@ -26,6 +27,7 @@ struct Writer<'p> {
     program: &'p Program,
     /// By symbol, with the `@`. A label has its `blockaddress`.
     names: Vec<String>,
+    interfaces: FxHashMap<Symbol, &'p Interface>,
     /// By name: what is called or mentioned, and its type as a function, once that is known.
     used: BTreeMap<String, Option<(String, String)>>,
 }
@@ -45,7 +47,8 @@ pub fn write(program: &Program) -> String {
             names[label.index()] = format!("blockaddress({own}, %b{})", blocks[&block]);
         }
     }
-    let mut writer = Writer { program, names, used: BTreeMap::new() };
+    let interfaces = module.interfaces.iter().map(|it| (it.function, it)).collect();
+    let mut writer = Writer { program, names, interfaces, used: BTreeMap::new() };
     let bodies = program.functions.iter().map(|it| (it.symbol, body::write(&mut writer, it)));
     let bodies = bodies.collect();
     writer.module(&bodies)

@@ -104,6 +104,8 @@ fn find_pointers(function: &Function) -> Vec<bool> {
             | Op::TlsAddress
             | Op::ThreadPointer => true,
             _ if inst.ty() != function.pointer => false,
+            // The reader only takes this promise from a `getelementptr`.
+            Op::Add if inst.words[2] == Inst::NO_WRAP => true,
             Op::Add => all[value.index()] || is_address(inst.arg(0)),
             Op::Param | Op::Load | Op::Select | Op::Freeze => all[value.index()],
             _ => false,

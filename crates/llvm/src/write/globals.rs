@@ -58,7 +58,9 @@ impl Writer<'_> {
                 }
                 (SymbolKind::Declared { .. }, Some(ty)) => {
                     let lazy = if data.no_plt { " nonlazybind" } else { "" };
-                    put!(parts[1], "\ndeclare {start}{}{lazy}\n", prototype(name, ty));
+                    let (ty, names) = (self.declared_type(symbol).or(ty), self.host_names(symbol));
+                    let whole = format!("{start}{}{lazy} {names}", prototype(name, ty));
+                    put!(parts[1], "\ndeclare {}\n", whole.trim_end());
                 }
                 (SymbolKind::Data(_), _) => parts[0] += &definition,
                 (SymbolKind::Function(_), _) => parts[1] += &definition,
@@ -220,6 +222,7 @@ impl Writer<'_> {
         ] {
             value.iter().for_each(|value| put!(text, "\"{key}\"={} ", quoted(value.as_bytes())));
         }
+        text += &self.host_names(function.symbol);
         self.placement(data).iter().for_each(|place| put!(text, "{place} "));
         if data.align_log2 > 0 {
             put!(text, "align {} ", 1u64 << data.align_log2);

@@ -86,7 +86,12 @@ impl Body<'_, '_> {
         let [a, b, c] = [0, 1, 2].map(|index| inst.arg(index));
         match inst.op {
             Add if is_pointer => {
-                format!("getelementptr i8, {}, {}", self.typed(a, true), self.typed(b, false))
+                let promise = if inst.words[2] == Inst::NO_WRAP { " nuw" } else { "" };
+                format!(
+                    "getelementptr{promise} i8, {}, {}",
+                    self.typed(a, true),
+                    self.typed(b, false)
+                )
             }
             Add | Sub | Mul | UDiv | SDiv | URem | SRem | And | Or | Xor | Shl | LShr | AShr
             | FAdd | FSub | FMul | FDiv | FRem => {
