@@ -28,11 +28,13 @@ fn converted(tool: &str, flags: &[&str], path: &Path) -> Result<Option<Vec<u8>>>
     Ok(output.status.success().then_some(output.stdout))
 }
 
-fn compiled(flags: &[&str]) -> Result<Vec<Vec<u8>>> {
+/// For each target of ELF, and for the `other` triple.
+fn compiled(flags: &[&str], other: Option<&str>) -> Result<Vec<Vec<u8>>> {
+    let triples = ARCHITECTURES.map(|architecture| format!("{architecture}-linux-gnu"));
     let mut seeds = Vec::new();
     for path in files("crates/bisel/tests/programs", &["c", "cpp"])? {
-        for architecture in ARCHITECTURES {
-            let target = format!("--target={architecture}-linux-gnu");
+        for triple in triples.iter().map(String::as_str).chain(other) {
+            let target = format!("--target={triple}");
             seeds.extend(converted(
                 "clang-22",
                 &[flags, &["-fPIC", "-O1", &target]].concat(),
@@ -52,7 +54,7 @@ fn texts() -> Result<Vec<Vec<u8>>> {
             seeds.extend(fs::read_to_string(path)?.split("; ---\n").map(Vec::from));
         }
     }
-    seeds.extend(compiled(&["-S", "-emit-llvm", "-g"])?);
+    seeds.extend(compiled(&["-S", "-emit-llvm", "-g"], Some("wasm32-wasi"))?);
     Ok(seeds)
 }
 
@@ -82,7 +84,7 @@ fn seeds(reader: &str, scratch: &Path) -> Result<Vec<Vec<u8>>> {
                 )?);
             }
         }
-        "object" => seeds = compiled(&["-c"])?,
+        "object" => seeds = compiled(&["-c"], None)?,
         "assembly" => {
             for path in files("crates/bisel/tests/assembler", &["s"])? {
                 let (text, name) = (fs::read_to_string(&path)?, path.display().to_string());
@@ -94,7 +96,7 @@ fn seeds(reader: &str, scratch: &Path) -> Result<Vec<Vec<u8>>> {
             }
         }
         "description" => {
-            for target in ["x86-64", "aarch64", "riscv64"] {
+            for target in ["x86-64", "aarch64", "riscv64", "wasm32"] {
                 let folder = root().join("crates/targets").join(target);
                 let (script, mut text) = (fs::read_to_string(folder.join("build.rs"))?, Vec::new());
                 for name in script.split('"').filter(|it| it.ends_with(".rules")).take(3) {

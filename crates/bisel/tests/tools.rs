@@ -3,11 +3,13 @@
 mod support;
 
 use std::collections::BTreeSet;
+use std::io::sink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use bisel::internal::compile_program;
 use bisel::{OptLevel, Options};
+use bisel_interp::{Choices, Machine};
 use bisel_ir::Type;
 use bisel_llvm::{read_program, write};
 use bisel_tools::{Job, Repertoire, Runner, generate, generate_for};
@@ -94,7 +96,7 @@ fn with_program() -> Desk {
 fn the_fuzzer_finds_nothing_in_a_fixed_range() {
     assert!(
         run(bisel().args(["fuzz", "--seeds", "1-100", "-o", FAILURES]))
-            .starts_with("100 programs on x86_64, aarch64, riscv64: 0 failed")
+            .starts_with("100 programs on x86_64, aarch64, riscv64, wasm32: 0 failed")
     );
 }
 
@@ -119,6 +121,22 @@ fn the_fuzzer_saves_a_failure_as_a_small_test() {
     assert!(read_program(saved.as_bytes()).unwrap().instruction_count() < 30, "{saved}");
     desk.run("cp fuzz-failures/*.ll saved.ll; llvm-as-22 saved.ll; bisel run saved.ll; bisel run --interpret saved.ll");
     assert_eq!(desk.attempt("sh faulty run saved.ll").0, Some(1));
+}
+
+/// The fuzzer's reducer relies on that to keep addresses out of a program's results.
+#[test]
+fn the_interpreter_can_move_every_object() {
+    let text = "target triple = \"wasm32-wasi\"
+        @variable = global i8 0
+        define void @tell(ptr %to) { %slot = alloca i8  store ptr %to, ptr %to
+            %second = getelementptr ptr, ptr %to, i32 1  store ptr %slot, ptr %second
+            %third = getelementptr ptr, ptr %to, i32 2  store ptr @variable, ptr %third  ret void }";
+    let program = read_program(text.as_bytes()).unwrap();
+    let [here, there] = [Machine::new, Machine::elsewhere].map(|make| {
+        let machine = make(&program, Choices::Mark, [Box::new(sink()), Box::new(sink())]);
+        machine.unwrap().run_on(program.find(b"tell").unwrap(), &[0; 12]).unwrap()
+    });
+    assert!(here.iter().zip(&there).all(|(a, b)| a != b), "{here:?} {there:?}");
 }
 
 /// A worker reuses its memory, and which functions it has met before depends on the threads.
@@ -171,6 +189,34 @@ fn bisect_names_the_miscompiled_function() {
         1,
         "exit status: 1\nno",
     );
+}
+
+#[test]
+fn the_halves_of_a_wasm32_module_link_and_keep_their_host_s_names() {
+    let source = r#"
+        __attribute__((import_module("host"), import_name("tell"))) void report(long long);
+        int halve(int x) { return x >> 1; }
+        __attribute__((export_name("run"))) int start(void) {
+            int (*volatile chosen)(int) = halve;
+            return chosen(-8);
+        }
+        void (*reporter(void))(long long) { return report; }"#;
+    let desk = Desk::new(&[("it.c", source), ("faulty", FAULTY)]);
+    let text = desk.run("clang-22 --target=wasm32-wasi -w -c -emit-llvm it.c
+        bisel extract it.bc --func start --func reporter -o part.ll; llvm-as-19 part.ll; cat part.ll");
+    for words in [
+        "declare hidden i32 @halve(i32)",
+        r#"@report(i64) "wasm-import-module"="host" "wasm-import-name"="tell""#,
+        r#""wasm-export-name"="run""#,
+    ] {
+        assert!(text.contains(words), "{words}: {text}");
+    }
+    let test = r#"wasm-ld-22 --fatal-warnings --no-entry "$@" -o a.out && node -e "
+        WebAssembly.instantiate(fs.readFileSync('a.out'), { host: { tell() {} } })
+            .then(it => assert.equal(it.instance.exports.run(), -4))""#;
+    std::fs::write(desk.path("check"), test).unwrap();
+    let command = r#"bisel bisect it.bc --good llc-22 --bad 'sh faulty' --test 'sh check "$@"'"#;
+    assert_eq!(desk.run(command), "halve\n");
 }
 
 #[test]

@@ -66,6 +66,24 @@ impl<'p> Machine<'p> {
         choices: Choices,
         streams: [Box<dyn Write + 'p>; 2],
     ) -> Result<Machine<'p>, Stop> {
+        Machine::with_memory(program, choices, streams, Memory::new(program.module.pointer))
+    }
+
+    /// One that gives every object another address, which shows whether a result depends on those.
+    pub fn elsewhere(
+        program: &'p Program,
+        choices: Choices,
+        streams: [Box<dyn Write + 'p>; 2],
+    ) -> Result<Machine<'p>, Stop> {
+        Machine::with_memory(program, choices, streams, Memory::shifted(program.module.pointer))
+    }
+
+    fn with_memory(
+        program: &'p Program,
+        choices: Choices,
+        streams: [Box<dyn Write + 'p>; 2],
+        memory: Memory,
+    ) -> Result<Machine<'p>, Stop> {
         let mut bodies = vec![None; program.module.symbols.len()];
         program
             .functions
@@ -75,7 +93,7 @@ impl<'p> Machine<'p> {
             program,
             choices,
             convention: Convention::of(&program.module),
-            memory: Memory::new(program.module.pointer),
+            memory,
             libc: Libc::new(streams),
             addresses: Vec::new(),
             bodies,

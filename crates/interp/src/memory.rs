@@ -44,6 +44,13 @@ impl Memory {
         Memory { pointer, objects: FxHashMap::default(), space: Space::new(pointer), total: 0 }
     }
 
+    /// Its addresses differ from a new one's, with 32 bits in every byte.
+    pub fn shifted(pointer: Type) -> Memory {
+        let mut memory = Memory::new(pointer);
+        memory.space.claim(0x1234_567f, 1, |_| false);
+        memory
+    }
+
     /// The size of a pointer, of a `long` and of a `size_t`.
     pub fn word_size(&self) -> u64 {
         self.pointer.bytes().into()

@@ -1,6 +1,6 @@
 //! Accesses to memory, all within their objects, which hold no poison.
 
-use bisel_ir::{Domain, MemFlags, Op, Ordering, Shape, Type, Value};
+use bisel_ir::{Domain, Inst, MemFlags, Op, Ordering, Shape, Type, Value};
 
 use super::{Body, MAX_BYTES, MEMORY_SIZE};
 
@@ -47,10 +47,25 @@ impl Body<'_> {
                 (self.random.pick(&indices), self.random.below(5).max(align.ilog2()));
             let (index, shift) = (self.below(any, 8), self.out.int(pointer, shift.into()));
             let scaled = self.out.binary(Op::Shl, pointer, index, shift);
-            address = self.out.binary(Op::Add, pointer, address, scaled);
+            address = self.step(address, scaled);
         }
         let offset = self.random.below(MEMORY_SIZE - MAX_BYTES - 8 * 16) / align * align;
-        self.out.offset(address, offset.into())
+        self.offset(address, offset)
+    }
+
+    /// Goes forwards within an object. With 32 bits it mostly promises so, as the reader does.
+    fn step(&mut self, address: Value, distance: Value) -> Value {
+        let is_promised = self.plan.pointer == Type::I32 && !self.random.one_in(4);
+        let promise = if is_promised { Inst::NO_WRAP } else { 0 };
+        self.out.push(Op::Add, self.plan.pointer, [address.0, distance.0, promise])
+    }
+
+    fn offset(&mut self, address: Value, offset: u32) -> Value {
+        if address.is_constant() || offset == 0 {
+            return self.out.offset(address, offset.into());
+        }
+        let distance = self.out.int(self.plan.pointer, offset.into());
+        self.step(address, distance)
     }
 
     pub fn load(&mut self, ty: Type) -> Value {
@@ -77,7 +92,7 @@ impl Body<'_> {
         } else {
             value = self.out.convert(Op::Bitcast, whole, ty, value);
         }
-        let address = self.out.offset(self.memory, offset.into());
+        let address = self.offset(self.memory, offset);
         let before = self.out.load(whole, address, UNALIGNED);
         let after = self.out.binary(self.random.pick(&[Op::Add, Op::Xor]), whole, before, value);
         self.out.store(whole, after, address, UNALIGNED);

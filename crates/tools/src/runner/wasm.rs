@@ -5,33 +5,30 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-/// Linked into each module. Debian's compiler-rt needs a stack protector, which its wasi-libc lacks.
-pub const SUPPORT: &str = "
-__attribute__((visibility(\"default\"))) _Alignas(4096) unsigned char runner_image[1 << 16];
-unsigned long __stack_chk_guard = 0x2f6b91d3;
-void __stack_chk_fail(void) { __builtin_trap(); }
-";
+pub const SUPPORT: &str = include_str!("support.c");
 
-/// Serves jobs as `driver.c` does. A script's timeout is the one way to stop code that never ends.
+/// Serves jobs as `driver.c` does. A script's timeout is the one way to stop code that never ends. Each
+/// costs a thread, so a script does as many jobs as it can start in a tenth of a second.
 const DRIVER: &str = "
 process.on('uncaughtException', error => { fs.writeSync(2, `${error}`); process.exit(1) });
 const { exports } = new WebAssembly.Instance(new WebAssembly.Module(fs.readFileSync('code.wasm')));
-const [jobs, place] = [fs.readFileSync(0), exports.runner_image.value];
-const [memory, script] = [Buffer.from(exports.memory.buffer), new vm.Script('work()')];
-for (let at = 0; at < jobs.length;) {
-  const run = exports[jobs.toString('utf8', at, jobs.indexOf(0, at))];
-  const [size, count] = [jobs.readUInt32LE(at + 56), jobs.readUInt32LE(at + 60)];
-  const images = jobs.subarray(at + 64, at += 64 + size * count);
-  globalThis.work = () => {
-    for (let start = 0; start < images.length; start += size) {
-      images.copy(memory, place, start, start + size);
+const [jobs, place, done] = [fs.readFileSync(0), exports.runner_image.value, []];
+let at = 0;
+function work(end) {
+  while (at < jobs.length && Date.now() < end) {
+    const run = exports[jobs.toString('utf8', at, jobs.indexOf(0, at))];
+    const [size, count] = [jobs.readUInt32LE(at + 56), jobs.readUInt32LE(at + 60)];
+    const [first, image] = [at += 64, new Uint8Array(exports.memory.buffer, place, size)];
+    for (; at < first + size * count; at += size) {
+      for (let byte = 0; byte < size; byte++) image[byte] = jobs[at + byte];
       run(place);
-      memory.copy(images, start, place, place + size);
+      jobs.set(image, at);
     }
-  };
-  script.runInThisContext({ timeout: 5000 });
-  fs.writeFileSync(1, images);
+    done.push(jobs.subarray(first, at));
+  }
 }
+try { while (at < jobs.length) vm.runInThisContext('work(Date.now() + 100)', { timeout: 5000 }) }
+finally { fs.writeFileSync(1, Buffer.concat(done)) }
 ";
 
 /// Newer versions prefer `wasip1`, but that is not where Debian keeps the libraries.
@@ -50,7 +47,7 @@ pub fn linker(objects: &[PathBuf]) -> Command {
     let mut clang = clang();
     clang.arg("support.o").args(objects).args(["-nostartfiles", "-o", "code.wasm"]);
     clang.arg(
-        "-Wl,--no-entry,--export-dynamic,--fatal-warnings,--stack-first,-z,stack-size=1048576",
+        "-Wl,--no-entry,--error-limit=0,--export-dynamic,--fatal-warnings,--stack-first,-z,stack-size=1048576",
     );
     clang
 }

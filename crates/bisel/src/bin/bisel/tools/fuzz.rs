@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use bisel::OptLevel;
-use bisel::internal::{BACKENDS, backend_for};
+use bisel::internal::{ARCHITECTURES, architecture_for};
 use bisel_tools::Repertoire;
 
 use super::{save, say};
@@ -70,9 +70,9 @@ pub fn run(arguments: Fuzz) -> Result<(), String> {
     let named = arguments
         .targets
         .iter()
-        .map(|name| backend_for(name).map_err(|error| format!("error: {error}")));
-    let backends = if arguments.targets.is_empty() {
-        BACKENDS.to_vec()
+        .map(|name| architecture_for(name).map_err(|error| format!("error: {error}")));
+    let architectures = if arguments.targets.is_empty() {
+        ARCHITECTURES.to_vec()
     } else {
         named.collect::<Result<_, _>>()?
     };
@@ -90,9 +90,9 @@ pub fn run(arguments: Fuzz) -> Result<(), String> {
         .or_else(|| std::thread::available_parallelism().ok())
         .map_or(1, NonZeroUsize::get);
     let work = || {
-        let benches = backends.iter().flat_map(|backend| {
+        let benches = architectures.iter().flat_map(|architecture| {
             let peer = arguments.peer.as_deref();
-            arguments.levels.iter().map(move |&level| Bench::new(backend, level, peer))
+            arguments.levels.iter().map(move |&level| Bench::new(architecture, level, peer))
         });
         campaign.work(&benches.collect::<Result<Vec<_>, _>>()?)
     };
@@ -104,7 +104,7 @@ pub fn run(arguments: Fuzz) -> Result<(), String> {
             .try_for_each(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })?;
     let (done, failures) = (campaign.done.load(Relaxed), campaign.failures());
-    let names: Vec<_> = backends.iter().map(|backend| backend.architecture.names[0]).collect();
+    let names: Vec<_> = architectures.iter().map(|it| it.names[0]).collect();
     let skipped = match campaign.skipped.load(Relaxed) {
         0 => String::new(),
         count => format!(", less {count} runs that the peer cannot compile"),
@@ -130,24 +130,29 @@ impl Campaign<'_> {
             if batch.is_empty() {
                 break;
             }
-            let subjects = batch
-                .map(|seed| Subject::generate(seed, repertoire))
-                .collect::<Result<Vec<_>, _>>()?;
-            for bench in benches {
-                for (subject, outcome) in subjects.iter().zip(bench.check(&subjects)?) {
-                    match outcome {
-                        Outcome::Wrong(fault) if self.failures() < limit.get() => {
-                            self.failures.fetch_add(1, Relaxed);
-                            self.report(bench, subject, fault)?;
-                        }
-                        Outcome::Skipped => _ = self.skipped.fetch_add(1, Relaxed),
-                        _ => {}
-                    }
-                }
+            for alike in benches.chunk_by(|a, b| a.pointer() == b.pointer()) {
+                let generate = |seed| Subject::generate(alike[0].pointer(), seed, repertoire);
+                let subjects = batch.clone().map(generate).collect::<Result<Vec<_>, _>>()?;
+                alike.iter().try_for_each(|bench| self.check(bench, &subjects))?;
             }
-            let done = self.done.fetch_add(subjects.len() as u64, Relaxed) + subjects.len() as u64;
+            let count = batch.count() as u64;
+            let done = self.done.fetch_add(count, Relaxed) + count;
             if done.is_multiple_of(10 * BATCH) {
                 say(format_args!("{done} programs"));
+            }
+        }
+        Ok(())
+    }
+
+    fn check(&self, bench: &Bench, subjects: &[Subject]) -> Result<(), String> {
+        for (subject, outcome) in subjects.iter().zip(bench.check(subjects)?) {
+            match outcome {
+                Outcome::Wrong(fault) if self.failures() < self.arguments.failures.get() => {
+                    self.failures.fetch_add(1, Relaxed);
+                    self.report(bench, subject, fault)?;
+                }
+                Outcome::Skipped => _ = self.skipped.fetch_add(1, Relaxed),
+                _ => {}
             }
         }
         Ok(())

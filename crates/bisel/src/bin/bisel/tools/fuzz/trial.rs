@@ -4,8 +4,8 @@ use std::io::sink;
 
 use bisel::{OptLevel, Options};
 use bisel_interp::{Choices, Machine, Stop};
-use bisel_ir::Program;
-use bisel_target::Backend;
+use bisel_ir::{Program, Type};
+use bisel_target::Architecture;
 use bisel_tools::{Job, Repertoire, Runner, first_difference};
 
 use crate::tools::script::compile_with;
@@ -40,7 +40,7 @@ pub enum Outcome {
 }
 
 pub struct Bench<'a> {
-    backend: &'static Backend,
+    architecture: &'static Architecture,
     level: OptLevel,
     peer: Option<&'a str>,
     runner: Runner,
@@ -48,8 +48,8 @@ pub struct Bench<'a> {
 }
 
 impl Subject {
-    pub fn generate(seed: u64, repertoire: Repertoire) -> Result<Subject, String> {
-        let generated = bisel_tools::generate(seed, repertoire);
+    pub fn generate(pointer: Type, seed: u64, repertoire: Repertoire) -> Result<Subject, String> {
+        let generated = bisel_tools::generate_for(pointer, seed, repertoire);
         let entry = generated.program.module.display_name(generated.entry).into_owned();
         match Subject::new(seed, entry, generated.memory, generated.program, MAX_STEPS) {
             Ok(Some(subject)) if subject.expected.iter().all(|byte| byte[1] == 0) => Ok(subject),
@@ -71,6 +71,18 @@ impl Subject {
             Err(death) => (death, None),
         };
         Outcome::Wrong(Fault { description, offset, is_in_compiling: false })
+    }
+
+    /// A reduced program may have come to store an address, which no compiler could get right.
+    fn depends_on_addresses(&self) -> bool {
+        let entry = self.program.find(self.entry.as_bytes()).expect("it has run");
+        let machine =
+            Machine::elsewhere(&self.program, Choices::Mark, [Box::new(sink()), Box::new(sink())]);
+        let after = machine.and_then(|mut machine| {
+            machine.steps = self.steps;
+            machine.run_on(entry, &self.memory)
+        });
+        !after.is_ok_and(|after| after == self.expected)
     }
 
     /// `None` if it has lost its entry.
@@ -106,19 +118,23 @@ impl Subject {
 
 impl<'a> Bench<'a> {
     pub fn new(
-        backend: &'static Backend,
+        architecture: &'static Architecture,
         level: OptLevel,
         peer: Option<&'a str>,
     ) -> Result<Bench<'a>, String> {
-        let runner = Runner::new(backend.architecture.names[0])
-            .map_err(|error| format!("error: {error}"))?;
-        let bench = Bench { backend, level, peer, runner, folder: scratch_folder()? };
+        let runner =
+            Runner::new(architecture.names[0]).map_err(|error| format!("error: {error}"))?;
+        let bench = Bench { architecture, level, peer, runner, folder: scratch_folder()? };
         peer.iter().try_for_each(|peer| bench.ask(peer, "", "").map(drop))?;
         Ok(bench)
     }
 
     pub fn name(&self) -> &'static str {
-        self.backend.architecture.names[0]
+        self.architecture.names[0]
+    }
+
+    pub fn pointer(&self) -> Type {
+        self.architecture.pointer
     }
 
     /// Empty for the default.
@@ -131,12 +147,12 @@ impl<'a> Bench<'a> {
     }
 
     fn features(&self, subject: &Subject) -> &'static str {
-        self.backend.architecture.variants
-            [subject.seed as usize % self.backend.architecture.variants.len()]
+        self.architecture.variants[subject.seed as usize % self.architecture.variants.len()]
     }
 
     fn triple(&self) -> String {
-        format!("{}-unknown-linux-gnu", self.name())
+        let system = if self.name() == "wasm32" { "wasi" } else { "linux-gnu" };
+        format!("{}-unknown-{system}", self.name())
     }
 
     /// `None` if the peer cannot compile its part.
@@ -214,6 +230,9 @@ impl<'a> Bench<'a> {
             else {
                 return Ok(false);
             };
+            if !is_in_compiling && candidate.depends_on_addresses() {
+                return Ok(false);
+            }
             match self.check(std::slice::from_ref(&candidate))?.remove(0) {
                 Outcome::Wrong(found) if found.is_in_compiling == is_in_compiling => {
                     smallest = Some((candidate, found))
