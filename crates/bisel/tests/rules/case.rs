@@ -50,10 +50,10 @@ enum Prepared {
     Node(Inst, Vec<Prepared>),
 }
 
-pub fn build(tree: &Tree, symbol: Symbol, random: &mut Random) -> Case {
-    let (mut function, params) = (Function::default(), [AbiParam::new(Type::I64)]);
+pub fn build(tree: &Tree, symbol: Symbol, pointer: Type, random: &mut Random) -> Case {
+    let (mut function, params) = (Function::default(), [AbiParam::new(pointer)]);
     let signature = Signature { params: &params, results: &[], info: CallInfo::default() };
-    let out = Builder::new(&mut function, symbol, Type::I64, signature);
+    let out = Builder::new(&mut function, symbol, pointer, signature);
     let (inputs, copies, shared) = Default::default();
     let mut writer = Writer { out, random, inputs, size: 0, copies, first_input: None, shared };
     let result = match writer.prepare(tree, Value::NONE) {
@@ -102,6 +102,7 @@ impl Writer<'_> {
 
     /// `place` is the address that is being computed, if one is.
     fn prepare(&mut self, tree: &Tree, place: Value) -> Prepared {
+        let pointer = self.out.pointer();
         Prepared::Value(match *tree {
             Tree::Input(ty, range) => {
                 let (field, address) = self.field(ty, range, 0);
@@ -126,32 +127,48 @@ impl Writer<'_> {
                     value
                 }
             },
-            Tree::Symbol { is_local } => {
+            Tree::Symbol { is_local, distance } => {
                 let offset = self.random.pick(&[0, 0, 16, 2048, 4096 + 32]);
                 let address = self.out.symbol_addr(GLOBALS[usize::from(!is_local)], offset);
                 let size = self
                     .out
-                    .int(Type::I64, (self.size - self.inputs[self.inputs.len() - 1].offset) as i64);
-                self.out.ternary(Op::MemCopy, Type::I8, address, place, size);
-                self.copies.push([place, address, size]);
+                    .int(pointer, (self.size - self.inputs[self.inputs.len() - 1].offset) as i64);
+                let copy = self.out.offset(address, distance);
+                self.out.ternary(Op::MemCopy, Type::I8, copy, place, size);
+                self.copies.push([place, copy, size]);
                 address
             }
             Tree::Address(ty, ref inner) => {
                 let (field, place) = self.field(ty, Range::Any, 1);
                 self.inputs.push(field);
-                let (inner, zero) = (self.prepare(inner, place), self.out.int(Type::I64, 0));
+                let (inner, zero) = (self.prepare(inner, place), self.out.int(pointer, 0));
                 let rest = self.emit(&inner, zero);
-                let base = self.out.binary(Op::Sub, Type::I64, place, rest);
-                let base = self.out.unary(Op::Freeze, Type::I64, base);
+                let base = self.out.binary(Op::Sub, pointer, place, rest);
+                let base = self.out.unary(Op::Freeze, pointer, base);
                 return inner.with_base(base);
             }
             Tree::Node(inst, ref operands) => {
-                return Prepared::Node(
-                    inst,
-                    operands.iter().map(|it| self.prepare(it, place)).collect(),
-                );
+                let mut operands: Vec<_> =
+                    operands.iter().map(|it| self.prepare(it, place)).collect();
+                if let (
+                    Shape::ExtractLane | Shape::InsertLane | Shape::Bulk,
+                    Some(Prepared::Value(last)),
+                ) = (inst.op.shape(), operands.last_mut())
+                {
+                    *last = self.as_word(*last);
+                }
+                return Prepared::Node(inst, operands);
             }
         })
+    }
+
+    /// An index or a length, as wide as a pointer.
+    fn as_word(&mut self, value: Value) -> Value {
+        let (pointer, def) = (self.out.pointer(), *self.out.function().def(value));
+        match def.op {
+            Op::Const => self.out.int(pointer, def.bits()),
+            _ => self.out.resize(pointer, def.result_type(), value, false),
+        }
     }
 
     fn emit(&mut self, prepared: &Prepared, base: Value) -> Value {
@@ -177,7 +194,7 @@ impl Writer<'_> {
             self.out.branch(condition, yes, no);
         } else {
             let [one, other] = [yes, no].map(|block| self.out.block_addr(block));
-            let address = self.out.select(Type::I64, condition, one, other);
+            let address = self.out.select(self.out.pointer(), condition, one, other);
             self.out.indirect_jump(address, &[yes, no]);
         }
         for block in self.random.pick(&[[yes, no], [no, yes]]) {

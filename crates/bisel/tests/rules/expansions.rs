@@ -2,7 +2,7 @@
 
 use bisel_interp::Bits;
 use bisel_ir::verify::{converts, in_domain};
-use bisel_ir::{Op, Shape, Type};
+use bisel_ir::{FloatPredicate, IntPredicate, Op, Shape, Type};
 use bisel_tools::{Random, sample};
 
 use crate::inputs;
@@ -26,6 +26,7 @@ pub fn common(random: &mut Random) -> Vec<Planned> {
     for ty in types(VECTORS) {
         operations(ty, &mut trees, random);
         rearrangements(ty, &mut trees, random);
+        idioms(ty, &mut trees);
     }
     for lanes in [2, 3, 4, 8, 16, 32] {
         let all = || {
@@ -161,6 +162,21 @@ fn rearrangements(ty: Type, trees: &mut Vec<Planned>, random: &mut Random) {
             .chain(shifts.map(|op| Tree::node(op, ty, 0, vec![Tree::input(ty), count.clone()])))
             .map(|it| (it, true)),
     );
+}
+
+/// Choices that may have an instruction of their own, and are too rare to come about by chance.
+fn idioms(ty: Type, trees: &mut Vec<Planned>) {
+    let [a, b] = [0, 1].map(|number| Tree::Shared(number, Box::new(Tree::input(ty))));
+    let (op, above) = match ty.element().is_int() {
+        true => (Op::ICmp, IntPredicate::Sgt as u32),
+        false => (Op::FCmp, FloatPredicate::Ogt as u32),
+    };
+    let compared = Tree::node(op, ty, above, vec![a.clone(), b.clone()]);
+    let zero = Tree::Constant(ty, Bits::int(ty.bits(), 0));
+    for [yes, no] in [[&a, &b], [&b, &a], [&zero, &b]] {
+        let operands = vec![compared.clone(), yes.clone(), no.clone()];
+        trees.push((Tree::node(Op::Select, ty, 0, operands), true));
+    }
 }
 
 fn bulk(trees: &mut Vec<Planned>) {

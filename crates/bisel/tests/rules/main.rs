@@ -4,6 +4,7 @@
 //! It ends by listing the rules that nothing triggered. `BISEL_SEED` picks other random values.
 
 mod case;
+mod code;
 mod expansions;
 mod inputs;
 mod patterns;
@@ -13,9 +14,9 @@ mod tree;
 use std::sync::LazyLock;
 
 use bisel::OptLevel;
-use bisel::internal::BACKENDS;
+use bisel::internal::ARCHITECTURES;
 use bisel_ir::Type;
-use bisel_target::Backend;
+use bisel_target::Architecture;
 use bisel_target::catalogue::Fired;
 use bisel_tools::Random;
 use libtest_mimic::{Arguments, Failed, Trial};
@@ -32,27 +33,30 @@ fn random() -> Random {
 }
 
 static EXPANSIONS: LazyLock<Suite> =
-    LazyLock::new(|| Suite::new(expansions::common(&mut random()), &mut random()));
+    LazyLock::new(|| Suite::new(expansions::common(&mut random()), Type::I64, &mut random()));
 
 fn main() {
-    let trial = |&backend: &&'static Backend| {
-        Trial::test(backend.architecture.names[0], move || check(backend))
+    let trial = |&architecture: &&'static Architecture| {
+        Trial::test(architecture.names[0], move || check(architecture))
     };
-    libtest_mimic::run(&Arguments::from_args(), BACKENDS.iter().map(trial).collect()).exit();
+    libtest_mimic::run(&Arguments::from_args(), ARCHITECTURES.iter().map(trial).collect()).exit();
 }
 
-fn check(backend: &'static Backend) -> Result<(), Failed> {
-    let description = backend.architecture.description;
+fn check(architecture: &'static Architecture) -> Result<(), Failed> {
+    let description = architecture.description;
     if description.rules.is_empty() {
         return Err("the rules are only listed in a build with debug assertions".into());
     }
-    let mut trees = patterns::all(description.rules, &mut random());
+    let mut trees = patterns::all(description.rules, architecture.pointer, &mut random());
     if description.held_types.iter().any(|held| held.0 == Type::F80) {
         trees.extend(expansions::of_scalar(Type::F80, &mut random()));
     }
-    let (own, mut checker) = (Suite::new(trees, &mut random()), Checker::new(backend)?);
-    for suite in [&own, &EXPANSIONS] {
-        for (index, features) in backend.architecture.variants.iter().enumerate() {
+    let (own, mut checker) =
+        (Suite::new(trees, architecture.pointer, &mut random()), Checker::new(architecture)?);
+    let narrowed = (architecture.pointer != Type::I64)
+        .then(|| EXPANSIONS.with_pointer(&expansions::common(&mut random()), architecture.pointer));
+    for suite in [&own, narrowed.as_ref().unwrap_or(&EXPANSIONS)] {
+        for (index, features) in architecture.variants.iter().enumerate() {
             checker.check(suite, OptLevel::None, features)?;
             // The tiers share the expansions, so the second tries them with one set of features.
             if std::ptr::eq(suite, &own) || index == 0 {
@@ -60,7 +64,7 @@ fn check(backend: &'static Backend) -> Result<(), Failed> {
             }
         }
     }
-    println!("{}", summary(backend, &checker));
+    println!("{}", summary(architecture, &checker));
     let shown = &checker.faults[..checker.faults.len().min(MAX_REPORTS)];
     match checker.faults.len() {
         0 => Ok(()),
@@ -68,8 +72,8 @@ fn check(backend: &'static Backend) -> Result<(), Failed> {
     }
 }
 
-fn summary(backend: &Backend, checker: &Checker) -> String {
-    let description = backend.architecture.description;
+fn summary(architecture: &Architecture, checker: &Checker) -> String {
+    let description = architecture.description;
     let rules = description
         .rules
         .iter()
@@ -82,7 +86,7 @@ fn summary(backend: &Backend, checker: &Checker) -> String {
         let needed = description.features.iter().filter(|it| native.features.has(it.bit));
         let newest = needed.filter_map(|it| it.name).next_back().unwrap_or("nothing");
         let types: Vec<_> =
-            native.params.iter().map(|param| param.ty(backend.architecture.pointer)).collect();
+            native.params.iter().map(|param| param.ty(architecture.pointer)).collect();
         (Fired::Native(index), format!("native `{}` of {types:?}, with {newest}", native.name))
     });
     let all: Vec<_> = rules.chain(natives).collect();
@@ -94,7 +98,7 @@ fn summary(backend: &Backend, checker: &Checker) -> String {
     let refused: Vec<_> = checker.refusals.iter().map(|it| format!("\n  refused: {it}")).collect();
     format!(
         "{}: {} of {} rules triggered, in {} functions on {} inputs{}{}",
-        backend.architecture.names[0],
+        architecture.names[0],
         all.len() - missed.len(),
         all.len(),
         checker.functions,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use bisel_interp::Bits;
-use bisel_ir::{Op, Shape, Type};
+use bisel_ir::{Inst, Op, Shape, Type};
 use bisel_target::catalogue::{Pattern, Rule};
 use bisel_tools::{Random, sample};
 
@@ -12,6 +12,7 @@ use crate::tree::{Planned, Tree, immediates, plain_operands};
 /// Makes one tree from a rule.
 struct Instance<'a> {
     rules: &'static [Rule],
+    pointer: Type,
     random: &'a mut Random,
     /// Which of its trees this is, which picks predicates and constants in turn.
     round: usize,
@@ -29,6 +30,10 @@ struct Instance<'a> {
 /// About how many combinations a rule is tried in, besides those that have a new rule.
 const MAX_COMBINATIONS: usize = 24;
 
+/// With 32 bits, no image of memory is at a lower address, and under Node none is at a higher one.
+const BELOW_IMAGES: u64 = 1 << 16;
+const ABOVE_IMAGES: u64 = 1 << 24;
+
 fn members(rules: &[Rule], fragment: usize) -> Vec<usize> {
     (0..rules.len()).filter(|&index| rules[index].fragment == Some(fragment)).collect()
 }
@@ -42,7 +47,7 @@ fn fragments(pattern: &Pattern) -> Vec<usize> {
     }
 }
 
-pub fn all(rules: &'static [Rule], random: &mut Random) -> Vec<Planned> {
+pub fn all(rules: &'static [Rule], pointer: Type, random: &mut Random) -> Vec<Planned> {
     let (mut trees, mut seen) = (Vec::new(), HashSet::new());
     for (number, rule) in rules.iter().enumerate().filter(|it| it.1.fragment.is_none()) {
         let combinations =
@@ -61,6 +66,7 @@ pub fn all(rules: &'static [Rule], random: &mut Random) -> Vec<Planned> {
                 let choices = choices.clone();
                 let mut instance = Instance {
                     rules,
+                    pointer,
                     random,
                     round,
                     choices,
@@ -92,7 +98,8 @@ impl Instance<'_> {
             Op::Bytes => Tree::Constant(ty, sample::any(ty, self.random)).hidden(ty),
             Op::SymbolAddr => {
                 self.constants = 12;
-                let address = Tree::Symbol { is_local: self.round.is_multiple_of(2) }.hidden(ty);
+                let address =
+                    Tree::Symbol { is_local: self.round.is_multiple_of(2), distance: 0 }.hidden(ty);
                 Tree::node(Op::Load, ty, 0, vec![Tree::Address(ty, Box::new(address))])
             }
             Op::BlockAddr => Tree::node(Op::IndirectJump, ty, 0, vec![Tree::input(Type::I1)]),
@@ -117,7 +124,7 @@ impl Instance<'_> {
             }
             (_, Tree::Address(ty, _)) => {
                 self.needs_base = true;
-                let inner = self.tree(pattern, Tree::input(Type::I64));
+                let inner = self.tree(pattern, Tree::input(self.pointer));
                 self.needs_base = false;
                 Tree::Address(ty, Box::new(inner))
             }
@@ -132,7 +139,7 @@ impl Instance<'_> {
                 tree
             }
             (Pattern::Value, _) if std::mem::take(&mut self.needs_base) => Tree::Base,
-            (Pattern::Symbol, _) => Tree::Symbol { is_local: self.round % 3 != 2 },
+            (Pattern::Symbol, _) => Tree::Symbol { is_local: self.round % 3 != 2, distance: 0 },
             (&Pattern::Number(low, high), Tree::Input(ty, _)) => {
                 Tree::Constant(ty, self.number(ty, low, high))
             }
@@ -158,6 +165,8 @@ impl Instance<'_> {
                     .zip(plain)
                     .map(|(pattern, plain)| self.tree(pattern, plain))
                     .collect();
+                let is_promised = op == Op::Add && word == Inst::NO_WRAP;
+                let word = if is_promised { self.settle_promise(ty, &mut operands) } else { word };
                 if op.commutes() && self.random.one_in(3) {
                     operands.reverse();
                 }
@@ -165,6 +174,28 @@ impl Instance<'_> {
             }
             (_, plain) => plain,
         }
+    }
+
+    /// Makes an address's addition keep its promise not to wrap. At times it takes the promise back instead,
+    /// from one that does wrap, where the rule must not apply. Gives the immediate.
+    fn settle_promise(&mut self, ty: Type, operands: &mut [Tree]) -> u32 {
+        match operands {
+            [_, Tree::Constant(_, bits)] => {
+                let addend = bits.known().unwrap_or_default();
+                if addend >= ABOVE_IMAGES && self.random.one_in(2) {
+                    return 0;
+                }
+                *bits = Bits::word(addend % (BELOW_IMAGES / 2));
+            }
+            [Tree::Symbol { distance, .. }, index @ Tree::Base] if self.round % 4 != 1 => {
+                *distance = 16 * i64::from(self.random.below(64));
+                *index = Tree::Constant(ty, Bits::int(ty.bits(), *distance)).hidden(ty);
+            }
+            // The image lies below the variables.
+            [Tree::Symbol { .. }, Tree::Base] => return 0,
+            _ => {}
+        }
+        Inst::NO_WRAP
     }
 
     /// Mostly within the range, and at times just outside it, where the rule must not apply.

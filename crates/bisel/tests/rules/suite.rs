@@ -1,7 +1,8 @@
 //! Functions with their inputs and what the interpreter makes of them, and the runs that compare.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::io::sink;
+use std::sync::Arc;
 
 use bisel::internal::{Control, INTERNAL_ERROR, compile_program, set_control};
 use bisel::{OptLevel, Options};
@@ -9,23 +10,24 @@ use bisel_interp::{Bits, Choices, Machine, approximate, is_approximate};
 use bisel_ir::{
     Data, FunctionInfo, Linkage, Module, Program, Symbol, SymbolData, SymbolKind, Type,
 };
-use bisel_target::Backend;
+use bisel_target::Architecture;
 use bisel_target::catalogue::{self, Fired};
 use bisel_tools::{Job, Random, Runner, first_difference, sample};
-use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget};
 
-use crate::case::{self, Field, GLOBAL_SIZE, GLOBALS};
-use crate::inputs;
+use crate::case::{self, Case, Field, GLOBAL_SIZE, GLOBALS};
 use crate::tree::{Planned, Tree};
+use crate::{code, inputs};
 
 pub struct Suite {
     program: Program,
     /// One for each function.
-    tests: Vec<Test>,
+    tests: Arc<[Test]>,
 }
 
 struct Test {
     name: String,
+    /// Which tree it is of, and the state of the random numbers when its function was built.
+    origin: (usize, u64),
     inputs: Vec<Field>,
     result: Field,
     size: usize,
@@ -35,38 +37,46 @@ struct Test {
     expected: Vec<[u8; 2]>,
 }
 
+/// A module with the variables, and no functions yet.
+fn empty_program(pointer: Type) -> Program {
+    let mut program = Program::new(Module::new(pointer));
+    for (symbol, linkage) in GLOBALS.into_iter().zip([Linkage::Internal, Linkage::External]) {
+        let kind = SymbolKind::Data(Data { size: GLOBAL_SIZE, ..Data::default() });
+        add_symbol(&mut program.module, &format!("global{}", symbol.0), kind, linkage);
+    }
+    program
+}
+
+fn add_symbol(module: &mut Module, name: &str, kind: SymbolKind, linkage: Linkage) -> Symbol {
+    let name = module.add_name(name.as_bytes());
+    module.add_symbol(SymbolData { linkage, align_log2: 4, ..SymbolData::new(name, kind) })
+}
+
+fn build(module: &mut Module, name: &str, tree: &Tree, random: &mut Random) -> Case {
+    let kind = SymbolKind::Function(FunctionInfo::default());
+    case::build(tree, add_symbol(module, name, kind, Linkage::External), module.pointer, random)
+}
+
 impl Suite {
     /// A run that is undefined, or whose result is all poison, is left out, and so is a function with no other.
-    pub fn new(trees: Vec<Planned>, random: &mut Random) -> Suite {
-        let mut program = Program::new(Module::new(Type::I64));
-        let add = |module: &mut Module, name: &str, kind, linkage| {
-            let name = module.add_name(name.as_bytes());
-            module.add_symbol(SymbolData { linkage, align_log2: 4, ..SymbolData::new(name, kind) })
-        };
-        for (symbol, linkage) in GLOBALS.into_iter().zip([Linkage::Internal, Linkage::External]) {
-            let kind = SymbolKind::Data(Data { size: GLOBAL_SIZE, ..Data::default() });
-            add(&mut program.module, &format!("global{}", symbol.0), kind, linkage);
-        }
-        let mut tests = Vec::new();
+    pub fn new(trees: Vec<Planned>, pointer: Type, random: &mut Random) -> Suite {
+        let (mut program, mut tests) = (empty_program(pointer), Vec::new());
         for (number, (tree, _)) in trees.iter().enumerate() {
-            let name = format!("case{number}");
-            let symbol = add(
-                &mut program.module,
-                &name,
-                SymbolKind::Function(FunctionInfo::default()),
-                Linkage::External,
-            );
-            let case::Case { function, inputs, result, size } = case::build(tree, symbol, random);
-            let is_approximate = matches!(tree, Tree::Node(inst, _) if is_approximate(inst.op));
+            let (name, origin) = (format!("case{number}"), (number, random.0));
+            let Case { function, inputs, result, size } =
+                build(&mut program.module, &name, tree, random);
             program.functions.push(function);
+            let is_approximate = matches!(tree, Tree::Node(inst, _) if is_approximate(inst.op));
+            let (images, expected) = Default::default();
             tests.push(Test {
                 name,
+                origin,
                 inputs,
                 result,
                 size,
                 is_approximate,
-                images: Vec::new(),
-                expected: Vec::new(),
+                images,
+                expected,
             });
         }
         let mut machine =
@@ -83,7 +93,20 @@ impl Suite {
             symbol.index().checked_sub(GLOBALS.len()).is_some_and(|it| tests[it].images.is_empty())
         });
         tests.retain(|test| !test.images.is_empty());
-        Suite { program, tests }
+        Suite { program, tests: tests.into() }
+    }
+
+    /// The same tests for other pointers, which saves interpreting them again. The trees are those that it
+    /// was made from, and none may compute an address.
+    pub fn with_pointer(&self, trees: &[Planned], pointer: Type) -> Suite {
+        let mut program = empty_program(pointer);
+        for test in self.tests.iter() {
+            let (tree, mut random) = (&trees[test.origin.0].0, Random(test.origin.1));
+            let case = build(&mut program.module, &test.name, tree, &mut random);
+            assert_eq!((case.size, case.result.offset), (test.size, test.result.offset));
+            program.functions.push(case.function);
+        }
+        Suite { program, tests: self.tests.clone() }
     }
 }
 
@@ -165,7 +188,7 @@ impl Test {
 
 /// One target's tally.
 pub struct Checker {
-    backend: &'static Backend,
+    architecture: &'static Architecture,
     runner: Runner,
     /// The code that has run for a test, so that other features need not run the same again.
     known: HashSet<(*const Test, Vec<u8>)>,
@@ -176,43 +199,26 @@ pub struct Checker {
     pub inputs: usize,
 }
 
-/// By name: each function's bytes, and the names that it refers to.
-fn code_of(object: &[u8]) -> HashMap<String, Vec<u8>> {
-    let file = object::File::parse(object).unwrap();
-    let text = file.section_by_name(".text").unwrap();
-    let name = |target| {
-        if let RelocationTarget::Symbol(it) = target {
-            file.symbol_by_index(it).unwrap().name_bytes().unwrap()
-        } else {
-            b""
-        }
-    };
-    let mut names: Vec<_> =
-        text.relocations().map(|(offset, it)| (offset, name(it.target()))).collect();
-    names.sort();
-    let code = |symbol: object::Symbol| {
-        let (start, end) = (symbol.address(), symbol.address() + symbol.size());
-        let own =
-            names[names.partition_point(|it| it.0 < start)..].iter().take_while(|it| it.0 < end);
-        let bytes = text.data().unwrap()[start as usize..end as usize]
-            .iter()
-            .chain(own.flat_map(|it| it.1));
-        (symbol.name().unwrap().into(), bytes.copied().collect())
-    };
-    file.symbols().filter(|symbol| symbol.section_index() == Some(text.index())).map(code).collect()
-}
-
 impl Checker {
-    pub fn new(backend: &'static Backend) -> Result<Checker, String> {
+    pub fn new(architecture: &'static Architecture) -> Result<Checker, String> {
         let (known, fired, faults, refusals) = Default::default();
-        let runner = Runner::new(backend.architecture.names[0])?;
-        Ok(Checker { backend, runner, known, fired, faults, refusals, functions: 0, inputs: 0 })
+        let runner = Runner::new(architecture.names[0])?;
+        Ok(Checker {
+            architecture,
+            runner,
+            known,
+            fired,
+            faults,
+            refusals,
+            functions: 0,
+            inputs: 0,
+        })
     }
 
     pub fn check(&mut self, suite: &Suite, level: OptLevel, features: &str) -> Result<(), String> {
         let (mut options, module) = (Options::default(), &suite.program.module);
         (options.triple, options.features) =
-            (Some(self.backend.architecture.names[0].into()), Some(features.into()));
+            (Some(self.architecture.names[0].into()), Some(features.into()));
         options.opt_level = level;
         let mut control = Control::default();
         control.skips_generic_passes = true;
@@ -229,7 +235,7 @@ impl Checker {
                 _ => _ = self.refusals.insert(message),
             }
         }
-        let mut code = code_of(&object);
+        let mut code = code::by_name(&object).map_err(|error| format!("with {flags}, {error}"))?;
         let is_new = |&(test, _): &(&Test, _)| {
             code.remove(&test.name).is_some_and(|code| self.known.insert((test, code)))
         };

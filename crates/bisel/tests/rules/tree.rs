@@ -27,10 +27,13 @@ pub enum Tree {
     Base,
     Symbol {
         is_local: bool,
+        /// How far beyond it the input is put.
+        distance: i64,
     },
     /// Computed only once, however often this number stands in a tree.
     Shared(usize, Box<Tree>),
-    /// The first words of the instruction are to be its operands.
+    /// The first words of the instruction are to be its operands. A lane's index or a length may be an
+    /// `i64` on any target.
     Node(Inst, Vec<Tree>),
 }
 
