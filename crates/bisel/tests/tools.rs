@@ -3,13 +3,16 @@
 mod support;
 
 use std::collections::BTreeSet;
+use std::io::sink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use bisel::internal::compile_program;
 use bisel::{OptLevel, Options};
+use bisel_interp::{Choices, Machine};
+use bisel_ir::Type;
 use bisel_llvm::{read_program, write};
-use bisel_tools::{Repertoire, generate};
+use bisel_tools::{Job, Repertoire, Runner, generate, generate_for};
 use object::{Object, ObjectSection, SectionKind};
 use support::{TARGETS, bisel, llvm, run};
 
@@ -93,7 +96,7 @@ fn with_program() -> Desk {
 fn the_fuzzer_finds_nothing_in_a_fixed_range() {
     assert!(
         run(bisel().args(["fuzz", "--seeds", "1-100", "-o", FAILURES]))
-            .starts_with("100 programs on x86_64, aarch64, riscv64: 0 failed")
+            .starts_with("100 programs on x86_64, aarch64, riscv64, wasm32: 0 failed")
     );
 }
 
@@ -118,6 +121,22 @@ fn the_fuzzer_saves_a_failure_as_a_small_test() {
     assert!(read_program(saved.as_bytes()).unwrap().instruction_count() < 30, "{saved}");
     desk.run("cp fuzz-failures/*.ll saved.ll; llvm-as-22 saved.ll; bisel run saved.ll; bisel run --interpret saved.ll");
     assert_eq!(desk.attempt("sh faulty run saved.ll").0, Some(1));
+}
+
+/// The fuzzer's reducer relies on that to keep addresses out of a program's results.
+#[test]
+fn the_interpreter_can_move_every_object() {
+    let text = "target triple = \"wasm32-wasi\"
+        @variable = global i8 0
+        define void @tell(ptr %to) { %slot = alloca i8  store ptr %to, ptr %to
+            %second = getelementptr ptr, ptr %to, i32 1  store ptr %slot, ptr %second
+            %third = getelementptr ptr, ptr %to, i32 2  store ptr @variable, ptr %third  ret void }";
+    let program = read_program(text.as_bytes()).unwrap();
+    let [here, there] = [Machine::new, Machine::elsewhere].map(|make| {
+        let machine = make(&program, Choices::Mark, [Box::new(sink()), Box::new(sink())]);
+        machine.unwrap().run_on(program.find(b"tell").unwrap(), &[0; 12]).unwrap()
+    });
+    assert!(here.iter().zip(&there).all(|(a, b)| a != b), "{here:?} {there:?}");
 }
 
 /// A worker reuses its memory, and which functions it has met before depends on the threads.
@@ -170,6 +189,34 @@ fn bisect_names_the_miscompiled_function() {
         1,
         "exit status: 1\nno",
     );
+}
+
+#[test]
+fn the_halves_of_a_wasm32_module_link_and_keep_their_host_s_names() {
+    let source = r#"
+        __attribute__((import_module("host"), import_name("tell"))) void report(long long);
+        int halve(int x) { return x >> 1; }
+        __attribute__((export_name("run"))) int start(void) {
+            int (*volatile chosen)(int) = halve;
+            return chosen(-8);
+        }
+        void (*reporter(void))(long long) { return report; }"#;
+    let desk = Desk::new(&[("it.c", source), ("faulty", FAULTY)]);
+    let text = desk.run("clang-22 --target=wasm32-wasi -w -c -emit-llvm it.c
+        bisel extract it.bc --func start --func reporter -o part.ll; llvm-as-19 part.ll; cat part.ll");
+    for words in [
+        "declare hidden i32 @halve(i32)",
+        r#"@report(i64) "wasm-import-module"="host" "wasm-import-name"="tell""#,
+        r#""wasm-export-name"="run""#,
+    ] {
+        assert!(text.contains(words), "{words}: {text}");
+    }
+    let test = r#"wasm-ld-22 --fatal-warnings --no-entry "$@" -o a.out && node -e "
+        WebAssembly.instantiate(fs.readFileSync('a.out'), { host: { tell() {} } })
+            .then(it => assert.equal(it.instance.exports.run(), -4))""#;
+    std::fs::write(desk.path("check"), test).unwrap();
+    let command = r#"bisel bisect it.bc --good llc-22 --bad 'sh faulty' --test 'sh check "$@"'"#;
+    assert_eq!(desk.run(command), "halve\n");
 }
 
 #[test]
@@ -245,11 +292,10 @@ fn the_interpreter_reports_undefined_behaviour() {
             "#include <stdio.h>\n#include <stdlib.h>\nint main(int count, char **words) {{\n{body}\n}}"
         );
         let desk = Desk::new(&[("bad.c", &source)]);
-        desk.fails(
-            &format!("clang-22 -w -g -c -emit-llvm bad.c; bisel run --interpret bad.bc # {words}"),
-            125,
-            words,
-        );
+        for target in ["", "--target=wasm32-wasi"] {
+            let compile = format!("clang-22 {target} -w -g -c -emit-llvm bad.c");
+            desk.fails(&format!("{compile}; bisel run --interpret bad.bc # {words}"), 125, words);
+        }
     }
     let desk = Desk::new(&[(
         "bad.c",
@@ -278,14 +324,75 @@ fn the_interpreter_s_libc_prints_what_the_real_one_does() {
         );
         assert_eq!(desk.run(&script), expected, "{}", target.name);
     }
+    let narrowed = expected
+        .replace(&format!("{:x}", u64::MAX), &format!("{:x}", u32::MAX))
+        .replace(&u64::MAX.to_string(), &u32::MAX.to_string());
+    desk.run("clang-22 --target=wasm32-wasi -w -fno-builtin -c -emit-llvm libc.c");
+    assert_eq!(desk.run("bisel run --interpret libc.bc one < input"), narrowed);
+}
+
+#[test]
+fn the_interpreter_runs_programs_for_wasm32() {
+    let source = r#"
+        #include <errno.h>
+        #include <stdarg.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        struct pair { int low; double high; };
+        static double sum(int first, ...) {
+            va_list list;
+            va_start(list, first);
+            double total = va_arg(list, int);
+            total += va_arg(list, long long);
+            total += va_arg(list, struct pair).high;
+            total += *va_arg(list, int *);
+            return total + (double)va_arg(list, long double);
+        }
+        int main(void) {
+            int four = 4;
+            errno = 3;
+            printf("%zu %ld %ld %lld %d ", sizeof &four, labs(-7), strtol("-9999999999", 0, 10),
+                strtoll("9999999999", 0, 10), errno);
+            printf("%.1f\n", sum(0, 1, 1LL << 32, (struct pair){0, 0.5}, &four, 8.0L));
+        }"#;
+    let desk = Desk::new(&[("narrow.c", source), ("program.c", PROGRAM)]);
+    desk.run("clang-22 --target=wasm32-wasi -w -fno-builtin -c -emit-llvm narrow.c program.c");
+    assert_eq!(
+        desk.run("bisel run --interpret narrow.bc; bisel run --interpret program.bc"),
+        "4 7 -2147483648 9999999999 3 4294967309.5\nzero one two 20\n"
+    );
+    let rewritten = "bisel extract program.bc --func __main_argc_argv --recursive -o all.ll
+        llvm-as-19 all.ll; llvm-as-22 all.ll; bisel run --interpret all.bc";
+    assert_eq!(desk.run(rewritten), "zero one two 20\n");
+    desk.fails(
+        "echo 'int main() {}' | clang-22 --target=i686-linux-gnu -xc -c -emit-llvm - -o x86.bc
+        bisel run --interpret x86.bc",
+        1,
+        "does not support pointers of 32 bits, except on wasm32",
+    );
+}
+
+#[test]
+fn the_runner_blames_the_function_that_traps_under_node() {
+    let source =
+        "void stop(char *at) { __builtin_trap(); } void step(char *at) { at[1] += at[0]; }";
+    let desk = Desk::new(&[("two.c", source)]);
+    desk.run("clang-22 --target=wasm32-wasi -w -fvisibility=default -c two.c");
+    let runner = Runner::new("wasm32").unwrap();
+    runner.link(&[&std::fs::read(desk.path("two.o")).unwrap()]).unwrap();
+    let jobs = ["step", "stop", "step"].map(|name| Job { name, size: 2, images: &[1, 2, 3, 4] });
+    let (right, death) = (Ok(vec![1, 3, 3, 7]), Err("it dies (RuntimeError: unreachable)".into()));
+    assert_eq!(runner.run(&jobs).unwrap(), [right.clone(), death, right]);
 }
 
 /// Reading first folds a few things, and from then on nothing changes.
 #[test]
 fn writing_and_reading_is_the_identity() {
-    for seed in 1..=150 {
-        let first = read_program(write(&generate(seed, Repertoire::Everything).program).as_bytes())
-            .unwrap();
+    let narrow = (1..=30).map(|seed| (seed, Type::I32));
+    for (seed, pointer) in (1..=150).map(|seed| (seed, Type::I64)).chain(narrow) {
+        let program = generate_for(pointer, seed, Repertoire::Everything).program;
+        let first = read_program(write(&program).as_bytes()).unwrap();
+        assert_eq!(first.module.pointer, pointer);
         let text = write(&first);
         let second = read_program(text.as_bytes()).unwrap();
         assert!(write(&second) == text, "seed {seed}");

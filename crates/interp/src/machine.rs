@@ -66,6 +66,24 @@ impl<'p> Machine<'p> {
         choices: Choices,
         streams: [Box<dyn Write + 'p>; 2],
     ) -> Result<Machine<'p>, Stop> {
+        Machine::with_memory(program, choices, streams, Memory::new(program.module.pointer))
+    }
+
+    /// One that gives every object another address, which shows whether a result depends on those.
+    pub fn elsewhere(
+        program: &'p Program,
+        choices: Choices,
+        streams: [Box<dyn Write + 'p>; 2],
+    ) -> Result<Machine<'p>, Stop> {
+        Machine::with_memory(program, choices, streams, Memory::shifted(program.module.pointer))
+    }
+
+    fn with_memory(
+        program: &'p Program,
+        choices: Choices,
+        streams: [Box<dyn Write + 'p>; 2],
+        memory: Memory,
+    ) -> Result<Machine<'p>, Stop> {
         let mut bodies = vec![None; program.module.symbols.len()];
         program
             .functions
@@ -74,8 +92,8 @@ impl<'p> Machine<'p> {
         let mut machine = Machine {
             program,
             choices,
-            convention: Convention::of(program.module.triple.as_deref()),
-            memory: Memory::default(),
+            convention: Convention::of(&program.module),
+            memory,
             libc: Libc::new(streams),
             addresses: Vec::new(),
             bodies,
@@ -171,7 +189,7 @@ impl<'p> Machine<'p> {
             },
             _ => return Ok(Bits::poison(def.ty().bits())),
         };
-        Ok(Bits::word(base.wrapping_add_signed(def.bits())))
+        Ok(Bits::word(self.memory.wrapped(base.wrapping_add_signed(def.bits()))))
     }
 
     fn values_of(&mut self, values: &[Value]) -> Outcome<Values> {
