@@ -3,7 +3,7 @@
 use bisel::Options;
 use bisel_ir::{Function, Inst, SymbolKind, verify};
 
-pub const ARCHITECTURES: [&str; 3] = ["x86_64", "aarch64", "riscv64"];
+pub const ARCHITECTURES: [&str; 4] = ["x86_64", "aarch64", "riscv64", "wasm32"];
 /// Larger things are slow without being wrong.
 const MAX_BYTES: u64 = 1 << 20;
 const MAX_BITS: u32 = 1024;
@@ -30,7 +30,7 @@ pub fn read_and_compile(input: &[u8]) {
         }
     }
     if is_small {
-        compile(input, module.triple.is_none().then_some(ARCHITECTURES[input.len() / 4 % 3]));
+        compile(input, module.triple.is_none().then_some(ARCHITECTURES[input.len() / 4 % 4]));
     }
 }
 

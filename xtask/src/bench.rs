@@ -15,6 +15,8 @@ pub struct Program {
     folder: &'static str,
     is_source: fn(&str) -> bool,
     pub defines: &'static [&'static str],
+    /// What else it needs for WebAssembly, if it can be built for that.
+    pub wasi_defines: Option<&'static [&'static str]>,
 }
 
 pub const PROGRAMS: [Program; 2] = [
@@ -25,6 +27,8 @@ pub const PROGRAMS: [Program; 2] = [
         folder: "lua-5.4.9",
         is_source: |file| file.ends_with(".c"),
         defines: &["-DLUA_USE_LINUX"],
+        // It needs `setjmp`.
+        wasi_defines: None,
     },
     Program {
         name: "sqlite",
@@ -37,9 +41,11 @@ pub const PROGRAMS: [Program; 2] = [
             "-DSQLITE_ENABLE_RTREE",
             "-DSQLITE_ENABLE_MATH_FUNCTIONS",
         ],
+        wasi_defines: Some(&["-DSQLITE_OS_OTHER=1", "-DSQLITE_THREADSAFE=0"]),
     },
 ];
 pub const TARGETS: [&str; 3] = ["x86_64", "aarch64", "riscv64"];
+const WASM: &str = "wasm32";
 pub const LLC: &str = "llc-22";
 
 pub fn scratch(name: &str) -> PathBuf {
@@ -57,6 +63,10 @@ fn cached(name: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf>
 }
 
 impl Program {
+    pub fn targets(&self) -> impl Iterator<Item = &'static str> {
+        TARGETS.into_iter().chain(self.wasi_defines.map(|_| WASM))
+    }
+
     pub fn sources(&self) -> Result<PathBuf> {
         let fetched = cached(&format!("{}-{}", self.package, self.version), |folder| {
             let Program { package, version, .. } = self;
@@ -97,11 +107,11 @@ impl Program {
             for (index, source) in sources.iter().enumerate() {
                 let (mut clang, part) =
                     (Command::new("clang-22"), scratch(&format!("part-{index}.bc")));
-                clang
-                    .arg(format!("--target={target}-linux-gnu"))
-                    .args(level.split(' '))
-                    .args(["-fPIC", "-w", "-c", "-emit-llvm", "-I"])
-                    .arg(&folder);
+                match self.wasi_defines.filter(|_| target == WASM) {
+                    Some(defines) => clang.arg("--target=wasm32-wasi").args(defines),
+                    None => clang.arg(format!("--target={target}-linux-gnu")).arg("-fPIC"),
+                };
+                clang.args(level.split(' ')).args(["-w", "-c", "-emit-llvm", "-I"]).arg(&folder);
                 execute(clang.args(self.defines).arg(source).arg("-o").arg(&part))?;
                 link.arg(part);
             }
@@ -113,11 +123,10 @@ impl Program {
 /// Compiles `input` to `output` on the first `cores` cores.
 pub fn compile(compiler: &Path, level: &str, input: &Path, output: &str, cores: usize) -> Command {
     let mut command = Command::new("taskset");
-    command.args(["-c", &format!("0-{}", cores - 1)]).arg(compiler).args([
-        level,
-        "-relocation-model=pic",
-        "-filetype=obj",
-    ]);
+    command.args(["-c", &format!("0-{}", cores - 1)]).arg(compiler).args([level, "-filetype=obj"]);
+    if !input.file_name().is_some_and(|name| name.to_string_lossy().contains(WASM)) {
+        command.arg("-relocation-model=pic");
+    }
     command.arg(input).arg("-o").arg(scratch(output));
     command
 }
@@ -168,7 +177,7 @@ pub fn run() -> Result<()> {
         Ok(())
     };
     for program in &PROGRAMS {
-        for target in TARGETS {
+        for target in program.targets() {
             row(
                 format!("{} `-O0` bitcode", program.name),
                 target,

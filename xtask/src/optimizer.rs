@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::bench::{LLC, PROGRAMS, TARGETS, compile, run_both, scratch};
+use crate::bench::{LLC, PROGRAMS, compile, run_both, scratch};
 use crate::measure::Rounds;
 use crate::{Result, build_release};
 
@@ -20,7 +20,7 @@ pub fn run() -> Result<()> {
     println!("|{}", " --- |".repeat(8));
     for program in &PROGRAMS {
         for (target, level) in
-            TARGETS.map(|target| (target, "-O2")).into_iter().chain([("x86_64", "-O0")])
+            program.targets().map(|target| (target, "-O2")).chain([("x86_64", "-O0")])
         {
             // Otherwise `llc` would leave every function of unoptimised IR as it is.
             let flags = if level == "-O0" { "-O0 -Xclang -disable-O0-optnone" } else { level };

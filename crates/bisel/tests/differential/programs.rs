@@ -390,7 +390,6 @@ impl Program<'_> {
     }
 
     fn terminator(&mut self, block: usize, targets: &[usize]) {
-        let repeats = (1..targets.len()).any(|at| targets[..at].contains(&targets[at]));
         let text = match targets {
             [] => {
                 let rarity = self.suite.random.pick(&[1, 3, 20]);
@@ -411,8 +410,8 @@ impl Program<'_> {
                     format!("br i1 {condition}, label %b{second}, label %b{first}")
                 }
             }
-            // For WebAssembly `llc` makes it a switch, and breaks the phis of a target that comes twice.
-            _ if self.one_in(3) && !(self.suite.target.is_wasm() && repeats) => {
+            // For WebAssembly `llc` joins these in one switch, and breaks the phis of their targets.
+            _ if self.one_in(3) && !self.suite.target.is_wasm() => {
                 self.indirect_branch(block, targets)
             }
             _ => self.switch(block, targets),

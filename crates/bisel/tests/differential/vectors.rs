@@ -272,10 +272,10 @@ impl Chain<'_> {
         let (other, condition) = (self.any(value.ty), self.any(int(1)));
         let (ty, block) = (value.ty, format!("b{}", self.count));
         self.count += 1;
-        self.suite.declare("i32 @getpid()".into());
+        self.suite.declare("i32 @rand()".into());
         self.body += &format!(
             "br label %{block}\n{block}:\nbr i1 {}, label %{block}.side, label %{block}.join\n\
-             {block}.side:\n%{block}.unused = call i32 @getpid()\nbr label %{block}.join\n{block}.join:\n",
+             {block}.side:\n%{block}.unused = call i32 @rand()\nbr label %{block}.join\n{block}.join:\n",
             condition.name
         );
         let joined = self.emit(

@@ -28,10 +28,10 @@ pub fn clang() -> Command {
 
 /// A call whose type is not its callee's would only be a warning.
 pub fn link(inputs: &[impl AsRef<OsStr>], program: &Path) {
-    let guard = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/guard.c");
+    let missing = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/missing.c");
     let flags =
         ["-O1", "-mtail-call", "-msimd128", "-Wl,--fatal-warnings,-z,stack-size=8388608", "-o"];
-    run(clang().args(inputs).arg(guard).args(flags).arg(program));
+    run(clang().args(inputs).arg(missing).args(flags).arg(program));
     validate(program);
 }
 
