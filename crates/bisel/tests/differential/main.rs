@@ -28,7 +28,9 @@ fn feature_sets(target: &Target, generator: &str) -> &'static [&'static [&'stati
         ("x86_64", "vectors") => {
             &[&[], &["-mattr=+sse4.2"], &["-mattr=+avx"], &["-mcpu=x86-64-v3"]]
         }
-        ("wasm32", "signatures" | "vectors") => &[&[]],
+        ("wasm32", "signatures") => &[&[]],
+        // `llc` gets no SIMD, with which it does not extend narrow lanes before it shifts them right.
+        ("wasm32", "vectors") => &[&[], &["-mattr=+simd128"]],
         ("wasm32", _) => &[&["-mcpu=mvp"], &[]],
         ("x86_64", _) => &[&[], &["-mcpu=x86-64-v3"]],
         (_, "vectors") => &[&[]],

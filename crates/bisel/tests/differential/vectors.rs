@@ -31,9 +31,6 @@ struct Chain<'a> {
 pub fn generate(target: &'static Target, seed: u64) -> Suite {
     let mut suite = Suite::new(target, seed);
     (suite.out_size, suite.pool_size) = (ROOM * (STEPS + 4), 6);
-    if target.is_wasm() {
-        suite.shared_flags = &["-mattr=+simd128"];
-    }
     // Everything is done by lanes there, which is slow for `llc` and has few paths.
     let count = if target.name == "riscv64" { CASES / 4 } else { CASES };
     (0..count).for_each(|_| case(&mut suite));
