@@ -1,9 +1,9 @@
-//! The module to compile, from either reader: LLVM's, or that of our own text.
+//! The module to compile, from any reader: LLVM's, that of our own text, or that of MLIR's graphs.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-use bisel_ir::{Module, Symbol, Value};
+use bisel_ir::{Function, Module, Symbol, Value};
 use bisel_target::RelocationModel;
 use bisel_text::Settings;
 
@@ -14,6 +14,8 @@ pub enum Bodies<'a> {
     Llvm(Box<bisel_llvm::Bodies<'a>>),
     /// With the last pass that it says has run.
     Text(Box<bisel_text::Bodies<'a>>, Option<String>),
+    /// Each with the operation that it comes from.
+    Graph(Vec<(Function, bisel_graph::Span)>),
 }
 
 pub fn from_reader(error: bisel_llvm::Error, input: &[u8]) -> Error {
@@ -33,7 +35,12 @@ pub fn read<'a, 'o>(
     input: &'a [u8],
     options: &'o Options,
 ) -> Result<(Module, Bodies<'a>, Cow<'o, Options>), Error> {
-    if !bisel_text::is_text(input) {
+    if crate::graphs::is_graph(input) {
+        let (module, functions) = crate::graphs::read(input, options)?;
+        // Tiles are planned for the optimising tier's allocator.
+        let options = Options { opt_level: OptLevel::Speed, ..options.clone() };
+        return Ok((module, Bodies::Graph(functions), Cow::Owned(options)));
+    } else if !bisel_text::is_text(input) {
         let (module, bodies) = bisel_llvm::read_for(input, options.triple.as_deref())
             .map_err(|error| from_reader(error, input))?;
         return Ok((module, Bodies::Llvm(Box::new(bodies)), Cow::Borrowed(options)));
@@ -79,6 +86,7 @@ impl Bodies<'_> {
         match self {
             Bodies::Llvm(bodies) => bodies.len(),
             Bodies::Text(bodies, _) => bodies.len(),
+            Bodies::Graph(functions) => functions.len(),
         }
     }
 
@@ -86,6 +94,7 @@ impl Bodies<'_> {
         match self {
             Bodies::Llvm(bodies) => bodies.symbol(index),
             Bodies::Text(bodies, _) => bodies.symbol(index),
+            Bodies::Graph(functions) => functions[index].0.symbol,
         }
     }
 
@@ -94,6 +103,7 @@ impl Bodies<'_> {
         match self {
             Bodies::Llvm(bodies) => bodies.weight(index),
             Bodies::Text(bodies, _) => bodies.weight(index),
+            Bodies::Graph(functions) => functions[index].0.insts().len(),
         }
     }
 
@@ -102,6 +112,7 @@ impl Bodies<'_> {
         match self {
             Bodies::Llvm(bodies) => bodies.locate(module, index, at),
             Bodies::Text(bodies, _) => Some(bodies.span(index).range()),
+            Bodies::Graph(functions) => Some(functions[index].1.range()),
         }
     }
 

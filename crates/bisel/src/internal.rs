@@ -5,6 +5,7 @@ use bisel_opt::{Optimizer, Settings, Stop};
 use bisel_target::Linking;
 pub use bisel_text::Encoding;
 
+pub use crate::graphs::{explain as explain_graph, header, is_graph};
 pub use crate::guard::{INTERNAL_ERROR, is_guarded};
 use crate::input::from_reader;
 pub use crate::passes::{Control, Point, Report};
@@ -25,9 +26,15 @@ pub fn set_control(options: &mut Options, control: Control) -> Result<(), Error>
     control.check().map(|()| options.control = control)
 }
 
+pub fn set_candidate(options: &mut Options, candidate: usize) {
+    options.control.candidate = candidate;
+}
+
 /// Reads all of a module, which checks it.
 pub fn verify(input: &[u8]) -> Result<(), Error> {
-    if !bisel_text::is_text(input) {
+    if is_graph(input) {
+        return crate::compile(input, &Options::default(), &mut std::io::sink()).map(drop);
+    } else if !bisel_text::is_text(input) {
         return read_program(input).map(drop);
     }
     let mut options = Options::default();

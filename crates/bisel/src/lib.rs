@@ -47,6 +47,7 @@
 
 mod build;
 mod error;
+mod graphs;
 mod guard;
 mod input;
 #[doc(hidden)]

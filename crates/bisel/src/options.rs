@@ -85,5 +85,11 @@ pub struct Options {
     pub jobs: Option<NonZeroUsize>,
     /// Fills in the [`Timings`](crate::Timings), at a small cost.
     pub time_passes: bool,
+    /// For an MLIR graph: how many threads its code may split an operation among; by default, one.
+    pub threads: Option<NonZeroUsize>,
+    /// For an MLIR graph: lets its code call `cblas_sgemm` and `cblas_dgemm` where they should be faster.
+    pub blas: bool,
+    /// For an MLIR graph: gives every public function a `_mlir_ciface_` wrapper, whether it asks or not.
+    pub c_interface: bool,
     pub(crate) control: Control,
 }

@@ -77,6 +77,8 @@ pub struct Control {
     pub records_decisions: bool,
     /// For the rule checker: only what selection cannot do without comes before it.
     pub skips_generic_passes: bool,
+    /// For a graph's kernels: the place of the plan to take, in the cost model's order.
+    pub candidate: usize,
     pub log: Log,
     pub(crate) inserted: Vec<(Point, String, Shared<Run>)>,
     pub(crate) policy: Option<Shared<dyn Policy>>,

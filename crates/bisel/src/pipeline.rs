@@ -29,8 +29,9 @@ const STACK_SIZE: usize = 8 << 20;
 
 /// Compiles a module of LLVM IR, as bitcode or as text, and writes the result to `output`.
 ///
-/// The input may also be the MLIR text that the command's `-stop-after` writes, or machine operations
-/// that were written by hand. Those always go through the optimising tier.
+/// The input may also be MLIR: a graph in `linalg` and the dialects around it, the text that the
+/// command's `-stop-after` writes, or machine operations that were written by hand.
+/// Those always go through the optimising tier.
 ///
 /// Nothing is written unless the whole module has compiled.
 pub fn compile(input: &[u8], options: &Options, output: &mut dyn Write) -> Result<Timings, Error> {
@@ -48,7 +49,10 @@ pub(crate) fn compile_adjusted(
         guard("reading the module", || input::read(input, options)).map_err(Error::new)??;
     let (options, control) = (&*options, &options.control);
     adjust(&mut module);
-    let target = Target::choose(&module, options)?;
+    let mut target = Target::choose(&module, options)?;
+    if let Bodies::Graph(_) = bodies {
+        crate::graphs::adjust(&mut target, options)?;
+    }
     if matches!(&bodies, Bodies::Text(bodies, _) if !bodies.suits(target.registers("reading machine IR")?))
     {
         return Err(Error::new("the text is for another target"));
@@ -161,6 +165,16 @@ impl Job<'_> {
                 (Bodies::Llvm(bodies), _) => bodies,
                 (Bodies::Text(bodies, _), Worker::Registers(tiers)) => {
                     return self.resume(bodies, index, tiers, &mut function, &mut compiled);
+                }
+                (Bodies::Graph(functions), _) => {
+                    return worker
+                        .compile(
+                            self.setting(index)?,
+                            self.writer,
+                            &functions[index].0,
+                            &mut compiled,
+                        )
+                        .map_err(|refusal| self.refused(index, refusal));
                 }
                 _ => unreachable!("text has been refused for a target without registers"),
             };

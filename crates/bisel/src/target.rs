@@ -122,6 +122,10 @@ impl Target {
         })
     }
 
+    pub fn set_features(&mut self, cpu: u32, features: Features) {
+        self.features[cpu as usize] = Ok(features);
+    }
+
     /// The features for one of the module's CPUs.
     pub fn features(&self, cpu: u32) -> Result<Features, Error> {
         self.features[cpu as usize].clone().map_err(Error::new)
@@ -170,7 +174,7 @@ fn detected_features() -> Vec<&'static str> {
     macro_rules! detect {
         ($($name:tt)*) => { [$(is_x86_feature_detected!($name).then_some($name)),*] };
     }
-    let vectors = detect!("sse3" "ssse3" "sse4.1" "sse4.2" "avx" "avx2" "fma" "f16c" "avx512f" "avx512bw" "avx512vl");
+    let vectors = detect!("sse3" "ssse3" "sse4.1" "sse4.2" "avx" "avx2" "fma" "f16c" "avx512f" "avx512bw" "avx512vl" "avx512dq" "avx512vnni");
     let others = detect!("popcnt" "lzcnt" "bmi2" "rdseed" "aes" "sha" "vaes" "vpclmulqdq");
     let renamed = detect!("bmi1" "cmpxchg16b" "pclmulqdq" "rdrand" "sse4.2")
         .into_iter()
@@ -179,7 +183,30 @@ fn detected_features() -> Vec<&'static str> {
     vectors.into_iter().chain(others).chain(renamed).flatten().collect()
 }
 
+/// The name of the host's processor, where its features alone would mislead a cost model.
+#[cfg(target_arch = "x86_64")]
+pub fn host_cpu() -> &'static str {
+    // SAFETY: every x86-64 processor has these two leaves.
+    #[allow(unused_unsafe, reason = "newer compilers know that too")]
+    let [vendor, version] = [0, 1].map(|leaf| unsafe { std::arch::x86_64::__cpuid(leaf) });
+    match (&vendor.ebx.to_le_bytes(), (version.eax >> 8 & 0xf) + (version.eax >> 20 & 0xff)) {
+        (b"Auth", 0x1a..) => "znver5",
+        (b"Auth", 0x19) if is_x86_feature_detected!("avx512f") => "znver4",
+        (b"Auth", 0x17..) => "znver3",
+        _ => "",
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+pub fn host_cpu() -> &'static str {
+    ""
+}
+
 #[cfg(not(target_arch = "x86_64"))]
 fn detected_features() -> Vec<&'static str> {
+    #[cfg(target_arch = "aarch64")]
+    if std::arch::is_aarch64_feature_detected!("dotprod") {
+        return vec!["dotprod"];
+    }
     Vec::new()
 }

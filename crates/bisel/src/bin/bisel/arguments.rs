@@ -10,6 +10,7 @@ use clap::builder::BoolishValueParser;
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
 use clap_complete::Shell;
 
+use crate::graphs::Graphs;
 use crate::passes::Passes;
 use crate::tools::{
     bisect::Bisect, explain::Explain, extract::Extract, fuzz::Fuzz, lift::Lift, reduce::Reduce,
@@ -42,7 +43,7 @@ fn switch(arg: clap::Arg) -> clap::Arg {
         .hide_possible_values(true)
 }
 
-/// Compiles LLVM IR to machine code. Long options take one dash or two.
+/// Compiles LLVM IR or MLIR to machine code. Long options take one dash or two.
 #[derive(Parser)]
 #[command(name = "bisel", version, args_override_self = true)]
 #[command(mut_args(switch))]
@@ -89,6 +90,11 @@ pub struct Arguments {
     /// When optimising, check each function after every pass
     #[arg(long)]
     verify_machineinstrs: bool,
+    /// Write the C header for an MLIR graph, and give every public function a wrapper for it
+    #[arg(long, value_name = "FILE")]
+    pub emit_header: Option<PathBuf>,
+    #[command(flatten)]
+    graphs: Graphs,
     #[command(flatten)]
     pub passes: Passes,
 }
@@ -167,6 +173,8 @@ impl Arguments {
         options.data_sections = self.data_sections;
         options.jobs = self.jobs;
         options.time_passes = self.time_passes;
+        options.c_interface = self.emit_header.is_some();
+        self.graphs.apply(&mut options);
         Ok(options)
     }
 }
@@ -199,9 +207,10 @@ pub fn subcommand<T: FromArgMatches>(run: fn(T) -> Result<(), String>) -> Result
         T::from_arg_matches(matches.subcommand().expect("it is the first word").1)
     };
     // As in `llc`'s flags, which name the target and the form of text, one dash will do.
-    let is_lift = std::env::args_os().nth(1).is_some_and(|name| name == "lift");
+    let is_like_llc =
+        std::env::args_os().nth(1).is_some_and(|name| name == "lift" || name == "explain");
     let widen = |word: OsString| match word.to_str() {
-        Some(text) if is_lift && text.starts_with("-m") => format!("-{text}").into(),
+        Some(text) if is_like_llc && text.starts_with("-m") => format!("-{text}").into(),
         _ => word,
     };
     with_commands()
@@ -221,6 +230,7 @@ pub fn help_or_error(error: clap::Error) -> Result<(), String> {
 const AFTER_HELP: &str = "\
 Examples:
   bisel -O2 sqlite3.bc -o sqlite3.o
+  bisel -O2 -mcpu=native model.mlir -o model.o --emit-header model.h
   bisel run hello.ll
   make CC='bisel cc' CXX='bisel c++'
   bisel cargo test

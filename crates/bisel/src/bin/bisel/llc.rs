@@ -75,13 +75,24 @@ fn compile(arguments: &Arguments) -> Result<(), String> {
     let printed = reports.iter().try_for_each(|it| io::stderr().write_all(it.text.as_bytes()));
     let timings = outcome.map_err(|error| describe(&name, &error))?;
     printed.map_err(|error| format!("error: {error}"))?;
-    if let Some(path) = arguments.passes.decision_log() {
+    let save = |path: &std::path::Path, write: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
         let written =
             Output::create(Some(path).filter(|it| it.as_os_str() != "-"), input_path, false)
-                .and_then(|mut log| {
-                    write_decisions(&reports, log.writer()).and_then(|()| log.commit())
-                });
-        written.map_err(|error| format!("{}: error: cannot write it: {error}", path.display()))?;
+                .and_then(|mut file| write(file.writer()).and_then(|()| file.commit()));
+        written.map_err(|error| format!("{}: error: cannot write it: {error}", path.display()))
+    };
+    if let Some(path) = arguments.passes.decision_log() {
+        save(path, &|log| write_decisions(&reports, log))?;
+    }
+    if let Some(path) = &arguments.emit_header {
+        if Some(path) == output_path.as_ref() {
+            return Err(format!(
+                "{}: error: the header and the output are one file",
+                path.display()
+            ));
+        }
+        let header = bisel::internal::header(&input).map_err(|error| describe(&name, &error))?;
+        save(path, &|file| file.write_all(header.as_bytes()))?;
     }
     output.commit().map_err(cannot_write)?;
     if options.time_passes {

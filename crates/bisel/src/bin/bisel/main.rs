@@ -6,6 +6,7 @@ mod arguments;
 mod cargo;
 mod cc;
 mod files;
+mod graphs;
 mod llc;
 mod passes;
 mod response;

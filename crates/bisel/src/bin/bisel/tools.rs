@@ -18,11 +18,14 @@ use crate::files::{Input, Output};
 use crate::llc::describe;
 
 /// `-` is standard input.
-fn read(path: &Path) -> Result<Program, String> {
-    let name = path.display().to_string();
+fn open(path: &Path) -> Result<Input, String> {
     let input = Input::open(Some(path).filter(|path| path.as_os_str() != "-"));
-    let input = input.map_err(|error| format!("{name}: error: cannot read it: {error}"))?;
-    bisel::internal::read_program(&input).map_err(|error| describe(&name, &error))
+    input.map_err(|error| format!("{}: error: cannot read it: {error}", path.display()))
+}
+
+fn read(path: &Path) -> Result<Program, String> {
+    bisel::internal::read_program(&open(path)?)
+        .map_err(|error| describe(&path.display().to_string(), &error))
 }
 
 /// Replaces the file all at once, but never the input. `-` is standard output.
