@@ -6,7 +6,9 @@
 
 use std::sync::OnceLock;
 
-use bisel_emit::{Code, Effects, Form, Hole, Instruction, Label, Operand, OperandKind, Piece, Reg};
+use bisel_emit::{
+    Code, Effects, Form, Hole, Instruction, Label, Operand, OperandKind, OperandSpec, Piece, Reg,
+};
 use bisel_ir::Symbol;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -208,7 +210,12 @@ impl Assembler<'_> {
             };
             agrees(&mut operands[usize::from(index)], found).then_some(())?;
         }
-        let operands = operands.into_iter().collect::<Option<_>>()?;
+        // A number that the syntax does not show is 0.
+        let or_zero = |(known, spec): (Option<Operand>, &OperandSpec)| {
+            known.or(matches!(spec.kind, OperandKind::Int(..)).then_some(Operand::Int(0)))
+        };
+        let operands = operands.into_iter().zip(entry.form.explicit_operands()).map(or_zero);
+        let operands = operands.collect::<Option<_>>()?;
         scanner.peek().is_none().then_some((operands, target))
     }
 

@@ -327,10 +327,10 @@ fn riscv64(features: &'static str) {
 
 #[test]
 fn riscv64_compressed() {
-    riscv64("+m,+a,+d,+c,+zba,+zbb,+zbs,+zicond");
+    riscv64("+m,+a,+d,+c,+v,+zba,+zbb,+zbs,+zicond");
 }
 
 #[test]
 fn riscv64_uncompressed() {
-    riscv64("+m,+a,+d,+zba,+zbb,+zbs,+zicond");
+    riscv64("+m,+a,+d,+v,+zba,+zbb,+zbs,+zicond");
 }

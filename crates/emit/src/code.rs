@@ -101,6 +101,8 @@ const UNBOUND: u32 = u32::MAX;
 #[derive(Default)]
 pub struct Code {
     pub features: Features,
+    /// How the vector unit is known to be configured here, in the target's terms; 0 if it is not known.
+    pub vector_shape: u16,
     pub trace: crate::debug::Trace,
     pub(crate) bytes: Vec<u8>,
     /// The size without the constants and tables.
@@ -138,7 +140,7 @@ impl Code {
     /// Empties the buffer, and gives each block of the function the label with its number.
     pub fn reset(&mut self, function: &Function, features: Features) {
         self.imports.clone_from(&function.imports);
-        self.features = features;
+        (self.features, self.vector_shape) = (features, 0);
         (self.align_log2, self.body_align_log2) = (0, 0);
         self.units.clear();
         self.bytes.clear();
@@ -223,6 +225,7 @@ impl Code {
     pub fn bind(&mut self, label: Label) {
         self.labels[label.0 as usize] = self.offset();
         self.bound.push(label);
+        self.vector_shape = 0;
         self.note(|| Line::Label(label));
     }
 

@@ -84,11 +84,14 @@ pub fn choose_kind(function: &mut Function, linking: &Linking) -> Result<(), Sto
 pub fn lower(function: &mut Function, flow: &mut Flow, linking: &Linking) -> Result<(), Stop> {
     let (isa, info) = (function.isa, linking.module.function_info(function.generic.symbol));
     let link = isa.link.map_or(RegSet::EMPTY, |reg| reg.set());
-    let kept = (isa.preserved)(function.features) | link;
+    let overlaid = (isa.overlaid)(function.features);
+    let kept = (isa.preserved)(function.features) | overlaid | link;
     let (mut saved, mut users) = (RegSet::EMPTY, Vec::new());
     for &block in &function.order {
         let (data, mut touched, mut uses_frame) = (function.block(block), RegSet::EMPTY, false);
         let mut note = |operand: &Operand| match operand.place {
+            Place::Reg(reg)
+                if overlaid.contains(reg) && function.type_of(operand.value).is_vector() => {}
             Place::Reg(reg) => touched |= reg.set(),
             _ => uses_frame = true,
         };

@@ -63,6 +63,7 @@ errors! {
     fragment_passes_a_value_to_itself: "tier optimizing\nfragment any(i32) -> gpr { a => a; a: any => a }",
     timing_lacks_a_column: "core a like \"a\" issues 1 loads 2\ncore b like \"b\" issues 4 loads 4\ntiming add = 1 1/2",
     timing_of_an_unknown_form: "core a like \"a\" issues 1 loads 2\ntiming add(gpr, fpr) = 1 1",
+    pointer_after_the_classes: "pointer i32",
     unclosed_bracket: "legal add.i32\nrule add.i32(a, b => add(a, b)",
 }
 
@@ -123,5 +124,33 @@ fn an_address_before_any_class_is_refused() {
     for text in texts {
         let error = compile(&[Source { name: "first".into(), text: text.into() }]).unwrap_err();
         assert!(error.contains("an address needs a class of registers"), "{error}");
+    }
+}
+
+#[test]
+fn the_first_class_holds_addresses_of_the_declared_type() {
+    let with = |pointer: &str, rules: &str| {
+        compile(&[Source { name: "all".into(), text: format!("{pointer}{MACHINE}{rules}") }])
+    };
+    let addresses = "rule symbol.i32(s) => li(0)\nrule block.i32(place) => li(0)\n";
+    with("pointer i32", &format!("{addresses}native \"same\"(p: ptr) -> i32 => p")).unwrap();
+    let error = with("pointer i32", "").unwrap_err();
+    assert!(error.contains("missing base rule: `symbol.i32`"), "{error}");
+    let error = with("pointer f32", addresses).unwrap_err();
+    assert!(error.contains("a pointer is an `i32` or an `i64`"), "{error}");
+}
+
+#[test]
+fn a_cell_may_have_dots() {
+    let rust = translate(
+        "table Steps = (step.up, 1), (step.far.down, 2)\n\
+         inst op(d: inout gpr) \"{op} {d}\" => bits(code:6, d) for (op, code) in Steps\n\
+         native \"own.{op}\"(i32) -> i32 => op for op in Steps",
+    )
+    .unwrap();
+    for name in ["step.up", "step.far.down"] {
+        for text in [format!("name: \"{name}\""), format!("name: \"own.{name}\"")] {
+            assert!(rust.contains(&text), "no {text} in\n{rust}");
+        }
     }
 }

@@ -94,7 +94,12 @@ impl Moves {
                 // Only cycles are left, and this one unwinds wholly before another is broken.
                 let blocked = sources.first().expect("there is a source");
                 let scratch = T::SCRATCH[blocked.class().index()];
-                T::copy(code, scratch, blocked, T::widest(blocked.class(), code.features));
+                // A vector may be in a register of its own that only shares the number.
+                let mut waiting = moves.iter().filter(|each| each.from == Source::Reg(blocked));
+                let widest = T::widest(blocked.class(), code.features);
+                let wider =
+                    waiting.find(|each| each.ty.is_vector() && each.ty.bits() > widest.bits());
+                T::copy(code, scratch, blocked, wider.map_or(widest, |each| each.ty));
                 let readers = moves.iter_mut().filter(|each| each.from == Source::Reg(blocked));
                 readers.for_each(|each| each.from = Source::Reg(scratch));
             }

@@ -48,6 +48,12 @@ pub trait Tuning: Target + Sized {
     /// Those of `ORDER` that a call keeps.
     fn preserved(features: Features) -> RegSet;
 
+    /// Those that the caller counts on, but whose numbers also stand for vector registers, which no call
+    /// keeps. They are not among the preserved ones, and are saved only if they get a scalar.
+    fn overlaid(_features: Features) -> RegSet {
+        RegSet::EMPTY
+    }
+
     /// `number` is the instruction's last operand that is one, or 0.
     fn widening(form: &Form, number: i64) -> Option<Widening>;
 

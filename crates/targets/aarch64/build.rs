@@ -14,6 +14,7 @@ fn main() {
         "vector-insts.rules",
         "vector.rules",
         "intrinsics.rules",
+        "dense.rules",
         "other-vector-insts.rules",
         "optimizing-insts.rules",
         "optimizing.rules",

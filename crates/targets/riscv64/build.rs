@@ -10,6 +10,8 @@ fn main() {
         "integer.rules",
         "float.rules",
         "system-insts.rules",
+        "vector-insts.rules",
+        "vector.rules",
         "optimizing-insts.rules",
         "optimizing.rules",
         "optimizing-conditions.rules",

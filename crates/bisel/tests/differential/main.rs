@@ -25,9 +25,14 @@ fn feature_sets(target: &Target, generator: &str) -> &'static [&'static [&'stati
     match (target.name, generator) {
         // The module's functions, or the suite, name their own features.
         (_, "intrinsics") | ("x86_64", "signatures") => &[&[]],
-        ("x86_64", "vectors") => {
-            &[&[], &["-mattr=+sse4.2"], &["-mattr=+avx"], &["-mcpu=x86-64-v3"]]
-        }
+        // On a host without AVX-512, the first is compiled but not run. The `mlir` tests run such code in Bochs.
+        ("x86_64", "vectors") => &[
+            &["-mattr=+zmm-arithmetic"],
+            &[],
+            &["-mattr=+sse4.2"],
+            &["-mattr=+avx"],
+            &["-mcpu=x86-64-v3"],
+        ],
         ("wasm32", "signatures") => &[&[]],
         // `llc` gets no SIMD, with which it does not extend narrow lanes before it shifts them right.
         ("wasm32", "vectors") => &[&[], &["-mattr=+simd128"]],

@@ -182,6 +182,12 @@ impl Suite {
                 );
             }
             target.link(&["driver.o", "tables.o", "ours.o", "llc.o"].map(path), &path("program"));
+            // A processor that has these three has all that the feature implies.
+            let has_zmm =
+                ["avx512bw", "avx512dq", "avx512vl"].map(|it| support::can_run(target, it));
+            if flags.contains(&"-mattr=+zmm-arithmetic") && has_zmm.contains(&false) {
+                continue;
+            }
             let output = target.execute(&path("program"));
             if output != format!("ran {}\n", self.rows.len()) {
                 writeln!(report, "seed {seed} with {flags:?}:\n{output:.6000}").unwrap();

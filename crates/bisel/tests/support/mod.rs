@@ -76,7 +76,9 @@ pub fn can_run(target: &Target, feature: &str) -> bool {
     macro_rules! detected {
         ($($name:tt)*) => { [$(($name, false)),*] };
     }
-    let recent = detected!("sha" "rdseed" "vaes" "vpclmulqdq" "avx512f" "avx512bw" "avx512vl");
+    let recent = detected!(
+        "sha" "rdseed" "vaes" "vpclmulqdq" "avx512f" "avx512bw" "avx512vl" "avx512dq" "avx512vnni"
+    );
     target.name != "x86_64" || !recent.contains(&(feature, false))
 }
 

@@ -26,7 +26,7 @@ impl Code {
         operands: &[Operand],
         features: Features,
     ) -> Option<Vec<Hole>> {
-        self.features = features.with(form.features);
+        (self.features, self.vector_shape) = (features.with(form.features), 0);
         self.bytes.clear();
         self.fixups.clear();
         self.relocs.clear();
@@ -59,6 +59,7 @@ impl Code {
             self.units.push((label, unit));
         }
         self.bytes.extend(bytes);
+        self.vector_shape = 0;
         self.note(|| Line::Assembly(text()));
     }
 

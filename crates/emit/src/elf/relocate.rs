@@ -170,8 +170,16 @@ impl<'a> Relocator<'a, '_> {
 
     /// An import is the module's symbol of that name, if there is one.
     fn resolve_imports(&mut self, output: &Output<'a>) -> FxHashMap<&'a str, Subject> {
-        let names =
-            || output.functions.iter().flat_map(|function| function.imports).map(|name| &**name);
+        let names = || {
+            output.functions.iter().flat_map(|function| {
+                // The name of a native has a dot, and nothing refers to it once it is an instruction.
+                let is_symbol = |&(index, name): &(usize, &Cow<str>)| {
+                    let own = Some(Symbol::import(index));
+                    !name.contains('.') || function.relocs.iter().any(|it| it.symbol == own)
+                };
+                function.imports.iter().enumerate().filter(is_symbol).map(|it| &**it.1)
+            })
+        };
         let mut declared: FxHashMap<&[u8], Option<Symbol>> =
             names().map(|name| (name.as_bytes(), None)).collect();
         for (symbol, data) in

@@ -201,10 +201,10 @@ impl Rewriter<'_> {
             Parameter::Constant(ty, low, high) => {
                 let number =
                     if ty.is_vector() { self.uniform(ty, arg) } else { self.known(ty, arg) };
-                self.immediate(
-                    i32::try_from(number?).ok().filter(|number| (low..=high).contains(number))?
-                        as u32,
-                )
+                // It is signed only where it may be negative.
+                let spare = if low < 0 { 64 - ty.element().bits() } else { 0 };
+                let number = i32::try_from((number? << spare) as i64 >> spare).ok();
+                self.immediate(number.filter(|number| (low..=high).contains(number))? as u32)
             }
             Parameter::Value(ty) if ty.is_vector() => {
                 self.chunks(ty, arg, in_register(ty).bytes())[0]

@@ -154,7 +154,7 @@ impl Rewriter<'_> {
                 let chunks: Pieces = (0..ty.bytes())
                     .step_by(size as usize)
                     .map(|start| {
-                        let chunk: SmallVec<[u8; 32]> = (start..start + size).map(byte).collect();
+                        let chunk: SmallVec<[u8; 64]> = (start..start + size).map(byte).collect();
                         self.out.constant(register(size), &chunk)
                     })
                     .collect();

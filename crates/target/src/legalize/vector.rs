@@ -13,6 +13,7 @@ mod arithmetic;
 mod chunks;
 mod convert;
 mod division;
+mod extrema;
 mod lanes;
 mod masks;
 mod memory;

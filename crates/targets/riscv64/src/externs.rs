@@ -5,6 +5,7 @@ use bisel_target::Target;
 
 use crate::Machine;
 use crate::description::reg::T5;
+use crate::description::{form, member};
 
 #[inline]
 pub fn reach(code: &mut Code, mem: Mem) -> Mem {
@@ -14,4 +15,14 @@ pub fn reach(code: &mut Code, mem: Mem) -> Mem {
     }
     Machine::add_offset(code, T5, mem.base_reg(), i64::from(mem.offset) - i64::from(low));
     Mem::at(T5, low)
+}
+
+pub fn configure(code: &mut Code, shape: i64) -> i64 {
+    if shape != 0 && shape != code.vector_shape.into() {
+        // No group of several registers is allocated, so only the fractions count.
+        let group = if shape & 7 >= member::GROUPING_MF8 { shape & 7 } else { member::GROUPING_M1 };
+        form::vsetivli_iii(code, shape >> 8, shape >> 3 & 3, group);
+        code.vector_shape = shape as u16;
+    }
+    shape
 }

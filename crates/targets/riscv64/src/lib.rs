@@ -7,6 +7,7 @@ mod machine;
 mod platform;
 mod syntax;
 mod tuning;
+mod vectors;
 
 #[allow(unused, clippy::all, reason = "generated")]
 mod description {

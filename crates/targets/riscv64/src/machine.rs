@@ -9,7 +9,7 @@ use bisel_target::{Assignment, Callee, Frame, Target, VarArgs, load_number, take
 
 use crate::description::reg::*;
 use crate::description::{do_swaps, do_test_for, feature, form};
-use crate::{Machine, abi};
+use crate::{Machine, abi, vectors};
 
 impl Target for Machine {
     const STACK_POINTER: Reg = SP;
@@ -62,6 +62,7 @@ impl Target for Machine {
     fn copy(code: &mut Code, to: Reg, from: Reg, ty: Type) {
         match (to.class() == Class::INT, from.class() == Class::INT, ty.bits()) {
             (true, true, _) => form::addi_gi(code, to, from, 0),
+            (false, false, 65..) => form::vmv1r_f(code, to, from),
             (false, false, _) => form::fsgnj_f64_ff(code, to, from, from),
             (true, false, _) => form::fmv_f64_f(code, to, from),
             (false, true, 64) => form::fmv_f64_g(code, to, from),
@@ -74,7 +75,8 @@ impl Target for Machine {
             (Class::INT, ..=32) => form::lw_m(code, to, from),
             (Class::INT, _) => form::ld_m(code, to, from),
             (_, ..=32) => form::flw_m(code, to, from),
-            _ => form::fld_m(code, to, from),
+            (_, ..=64) => form::fld_m(code, to, from),
+            _ => vectors::load(code, to, from, ty),
         }
     }
 
@@ -83,7 +85,8 @@ impl Target for Machine {
             (Class::INT, ..=32) => form::sw_gm(code, from, to),
             (Class::INT, _) => form::sd_gm(code, from, to),
             (_, ..=32) => form::fsw_fm(code, from, to),
-            _ => form::fsd_fm(code, from, to),
+            (_, ..=64) => form::fsd_fm(code, from, to),
+            _ => vectors::store(code, to, from, ty),
         }
     }
 
@@ -171,6 +174,7 @@ impl Target for Machine {
 
     #[inline]
     fn call(code: &mut Code, callee: Callee, signature: Signature, assignment: &Assignment) {
+        code.vector_shape = 0;
         if assignment.has_stand_ins {
             abi::leave_stand_ins(code, signature, assignment);
         }
@@ -189,6 +193,7 @@ impl Target for Machine {
             TlsModel::LocalExec => form::tls_offset_s(code, A0, symbol.into()),
             TlsModel::InitialExec => form::load_tls_offset_s(code, A0, symbol.into()),
             _ => {
+                code.vector_shape = 0;
                 let resolver = code.import("__tls_get_addr");
                 form::tls_descriptor_s(code, A0, symbol.into());
                 return form::call_s(code, resolver.into());

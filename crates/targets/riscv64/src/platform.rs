@@ -55,6 +55,7 @@ fn feature_directives(features: Features) -> String {
         (F, "f"),
         (D, "d"),
         (C, "c"),
+        (V, "v"),
         (ZICOND, "_zicond"),
         (Features(0), "_zicsr_zifencei_zihintpause"),
         (ZBA, "_zba"),

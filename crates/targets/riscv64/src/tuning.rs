@@ -12,6 +12,11 @@ const fn flipping(name: &'static str) -> Branch {
     Branch { name, opposite: None, short: None }
 }
 
+fn saved_floats(features: Features) -> RegSet {
+    let floats = RegSet::span(FS0, FS1) | RegSet::span(FS2, FS11);
+    if features.has(feature::SOFT_ABI) { RegSet::EMPTY } else { floats }
+}
+
 impl Tuning for Machine {
     // Compressed instructions can name a0 to a5, s0 and s1.
     const ORDER: [&[Reg]; 2] = [
@@ -45,9 +50,11 @@ impl Tuning for Machine {
     ];
 
     fn preserved(features: Features) -> RegSet {
-        let floats = RegSet::span(FS0, FS1) | RegSet::span(FS2, FS11);
-        let floats = if features.has(feature::SOFT_ABI) { RegSet::EMPTY } else { floats };
-        Self::CALLEE_SAVED | S0.set() | floats
+        Self::CALLEE_SAVED | S0.set() | (saved_floats(features) & !Self::overlaid(features))
+    }
+
+    fn overlaid(features: Features) -> RegSet {
+        if features.has(feature::VECTOR_REGISTERS) { saved_floats(features) } else { RegSet::EMPTY }
     }
 
     fn widening(form: &Form, number: i64) -> Option<Widening> {

@@ -83,7 +83,7 @@ impl Tuning for Machine {
     fn alignment_to_fold(load: &Form, user: &Form) -> Option<u8> {
         let fits = matches!(
             (load.name, user.name.rsplit_once('.')?.1),
-            ("movups", "x") | ("movups.y", "y")
+            ("movups", "x" | "ex") | ("movups.y", "y" | "ey") | ("movups.z", "z")
         );
         fits.then_some(if user.features.has(feature::AVX) { 0 } else { 4 })
     }

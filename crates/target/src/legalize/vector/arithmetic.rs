@@ -2,6 +2,7 @@
 //!
 //! What gives `None` here is left to be done by lanes.
 
+use bisel_ir::FloatPredicate::{Ord, Uno};
 use bisel_ir::{Inst, IntPredicate, Op, Type, Value};
 
 use super::chunks::{PIECE, register};
@@ -91,6 +92,7 @@ impl Rewriter<'_> {
                     [self.with_bits("and", ty, a, !sign), self.with_bits("and", ty, b, sign)];
                 self.bitwise("or", ty, &parts)
             }
+            Op::MinNum | Op::MaxNum | Op::Minimum | Op::Maximum => self.extrema(op, ty, a, b)?,
             Op::FMulAdd => {
                 let product = self.lanewise("fmul", ty, &[a, b])?;
                 self.binary(Op::FAdd, ty, product, args[2])
@@ -206,6 +208,11 @@ impl Rewriter<'_> {
                 _ => self.greater(ty, b, a, plain.is_signed()),
             };
             (holds?, predicate & 1 != 0)
+        } else if [Ord, Uno].map(|it| it as u32).contains(&predicate)
+            && let Some(unordered) =
+                self.each_chunk("uno", ints, [ty.element(), ints.element()], &[a, b], None)
+        {
+            (unordered, predicate == Ord as u32)
         } else {
             // A predicate is a set of outcomes: 1 equal, 2 greater, 4 less, 8 unordered.
             let is_negated = predicate & 8 != 0;

@@ -23,7 +23,7 @@ pub fn register(size: u32) -> Type {
 impl Rewriter<'_> {
     /// The size of the chunks in a compound of that many bytes.
     pub(in crate::legalize) fn chunk_size(&self, bytes: u32) -> u32 {
-        if bytes > PIECE { self.table.vector_size } else { PIECE }
+        if bytes > PIECE { self.table.vector_size.min(bytes.next_power_of_two()) } else { PIECE }
     }
 
     pub(super) fn own_size(&self, ty: Type, vector: Value) -> u32 {
@@ -63,6 +63,12 @@ impl Rewriter<'_> {
             size /= 2;
         }
         chunks.truncate(bytes.div_ceil(size) as usize);
+        if size == PIECE
+            && wanted > size
+            && let Some(whole) = self.repeated(&chunks, wanted)
+        {
+            return Pieces::from_elem(whole, bytes.div_ceil(wanted) as usize);
+        }
         while size < wanted {
             let join = |pair: &[Value]| match *pair {
                 [low, high] => self.join(low, high, size),
@@ -74,12 +80,24 @@ impl Rewriter<'_> {
         chunks
     }
 
+    /// The chunk that is one piece over and over, if the pieces are all that one.
+    fn repeated(&mut self, pieces: &[Value], size: u32) -> Option<Value> {
+        let (&first, rest) = pieces.split_first()?;
+        if first.is_constant() || self.is_undefined(first) || rest.iter().any(|&it| it != first) {
+            return None;
+        }
+        let native = self.find("repeat", register(PIECE), register(size))?;
+        Some(self.native(native, &[first]))
+    }
+
     fn halves(&mut self, chunk: Value, size: u32) -> [Value; 2] {
         let half = register(size / 2);
         if self.is_undefined(chunk) {
             return [self.out.undef(half); 2];
         } else if let Some(bytes) = self.chunk_bytes(chunk, size) {
             return [0, size / 2].map(|start| self.out.constant(half, &bytes[start as usize..]));
+        } else if let Some(&[piece]) = self.native_operands("repeat", register(PIECE), chunk) {
+            return [if size == 2 * PIECE { piece } else { chunk }; 2];
         }
         match self.native_operands("join", half, chunk) {
             Some(&[low, high]) => [low, high],

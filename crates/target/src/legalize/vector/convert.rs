@@ -129,18 +129,19 @@ impl Rewriter<'_> {
     }
 
     fn double_lanes(&mut self, to: Type, from: Type, vector: Value, fill: Fill) -> Value {
-        let (pieces, lanes) = (self.chunks(from, vector, PIECE), from.element().filling(PIECE));
         let (name, size) =
             (if fill == Fill::Zero { "zext" } else { "sext" }, self.chunk_size(to.bytes()));
+        let half = (size / 2).max(PIECE);
         if let Some(native) = self
-            .find(name, lanes, to.element().filling(size))
+            .find(name, from.element().filling(half), to.element().filling(size))
             .filter(|_| to.bytes() <= size || size > PIECE)
         {
-            let chunks = pieces.into_iter().map(|piece| self.native(native, &[piece])).collect();
+            let halves = self.chunks(from, vector, half).into_iter();
+            let chunks = halves.map(|half| self.native(native, &[half])).collect();
             return self.packed(to, chunks, size);
         }
-        let mut doubled = Pieces::new();
-        for piece in pieces {
+        let (mut doubled, lanes) = (Pieces::new(), from.element().filling(PIECE));
+        for piece in self.chunks(from, vector, PIECE) {
             let zero = self.out.zero(register(PIECE));
             let upper = match fill {
                 Fill::Unknown | Fill::Zero => zero,

@@ -120,7 +120,8 @@ impl Rewriter<'_> {
     pub(super) fn bits_of_mask(&mut self, int: Type, like: Type, mask: Value) -> Value {
         let (mut ty, mut lanes) = self.mask_lanes(like, mask);
         let gatherer = |this: &Self, ty: Type| {
-            let size = this.chunk_size(ty.bytes());
+            // The native's result has a bit for each of 32 bytes.
+            let size = this.chunk_size(ty.bytes()).min(32);
             Some((this.find("sign_bits", ty.element().filling(size), Type::I32)?, size))
         };
         while ty.element() != Type::I8

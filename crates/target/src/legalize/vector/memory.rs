@@ -25,9 +25,7 @@ fn moved_as(element: Type) -> Type {
 
 impl Rewriter<'_> {
     fn access_size(&self, ty: Type) -> u32 {
-        Some(self.chunk_size(ty.bytes()))
-            .filter(|&size| ty.bytes().is_multiple_of(size))
-            .unwrap_or(PIECE)
+        (1 << ty.bytes().trailing_zeros()).clamp(PIECE, self.chunk_size(ty.bytes()))
     }
 
     pub(super) fn load_chunks(&mut self, ty: Type, address: Value, flags: MemFlags) -> Value {

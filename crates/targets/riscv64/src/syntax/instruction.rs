@@ -99,7 +99,11 @@ fn encode(
         assembler.encode(mnemonic, &other)
     });
     assembler.features = features;
-    encoded.ok_or_else(|| assembler.mismatch(assembler.has_mnemonic(mnemonic)))
+    let mut encoded =
+        encoded.ok_or_else(|| assembler.mismatch(assembler.has_mnemonic(mnemonic)))?;
+    // A trace could not tell a vector register from the float register that shares its number.
+    encoded.instruction.take_if(|it| it.0.form.features.has(feature::V));
+    Ok(encoded)
 }
 
 /// `c.NAME`, whose first operand is often both the result and an input.
