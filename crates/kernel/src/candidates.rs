@@ -35,7 +35,10 @@ fn widest(analysis: &Analysis, dim: usize) -> u32 {
         .iter()
         .map(|it| it.value)
         .filter(|_| analysis.nest.dims[dim].role == Role::Parallel);
-    body.ids().filter(varies).chain(stored).map(|id| body.ty(id).bytes()).max().unwrap_or(4)
+    let bytes = body.ids().filter(varies).chain(stored).map(|id| body.ty(id).bytes()).max();
+    // `vsetivli` counts up to 31.
+    let least = if analysis.machine.is_riscv { analysis.machine.widths[0] / 16 } else { 1 };
+    bytes.unwrap_or(4).max(least)
 }
 
 fn is_contiguous(nest: &Nest, dim: usize) -> bool {
@@ -43,7 +46,7 @@ fn is_contiguous(nest: &Nest, dim: usize) -> bool {
 }
 
 /// Each width and count that the dimension is long enough for.
-fn vectors<'a>(analysis: &'a Analysis, dim: usize) -> impl Iterator<Item = Columns> + 'a {
+pub fn vectors<'a>(analysis: &'a Analysis, dim: usize) -> impl Iterator<Item = Columns> + 'a {
     let (nest, machine, size) = (analysis.nest, analysis.machine, widest(analysis, dim));
     let (extent, reduces) = (nest.dims[dim].extent, nest.dims[dim].role == Role::Reducing);
     let is_possible = (!reduces || analysis.is_reorderable) && simd::can_vectorize(analysis, dim);
@@ -95,38 +98,72 @@ pub fn best_leaf(nest: Nest, machine: &Machine) -> (Step, f64) {
     (Step::Run(nest, tile), cycles)
 }
 
+fn as_plan(nest: &Nest, (tile, cycles): (Tile, f64)) -> Plan {
+    let summary = describe(nest, &tile);
+    Plan { summary, steps: vec![Step::Run(nest.clone(), tile)], cycles, ..Plan::default() }
+}
+
+fn unblocked(analysis: &Analysis) -> Vec<Plan> {
+    let plans = leaves(analysis).into_iter().map(|it| as_plan(analysis.nest, it));
+    plans.chain(contraction::with_sums_in_lanes(analysis)).collect()
+}
+
+fn widest_vectors<'a>(analysis: &'a Analysis, dim: usize) -> impl Iterator<Item = Columns> + 'a {
+    let widest = vectors(analysis, dim).next().map_or(0, |it| it.lanes);
+    vectors(analysis, dim).filter(move |it| it.lanes == widest)
+}
+
+fn blocked(analysis: &Analysis, dim: usize, depth: u8) -> Vec<Plan> {
+    let Some(contraction) = Contraction::along(analysis, dim) else { return Vec::new() };
+    let plans = widest_vectors(analysis, dim).flat_map(|columns| {
+        let blockings = Blocking::worth_trying(&contraction, columns).into_iter();
+        blockings.filter_map(move |it| it.plan(analysis.nest, columns, analysis.machine, depth))
+    });
+    plans.collect()
+}
+
+fn cheapest(plans: impl IntoIterator<Item = Plan>) -> Option<Plan> {
+    plans.into_iter().min_by(|a, b| a.cycles.total_cmp(&b.cycles))
+}
+
+/// The columns that fill vectors, and then the few others by a plan of their own.
+fn split(analysis: &Analysis, dim: usize, depth: u8) -> Option<Plan> {
+    let (nest, machine) = (analysis.nest, analysis.machine);
+    let (extent, lanes) = (nest.dims[dim].extent, u64::from(vectors(analysis, dim).next()?.lanes));
+    let count = extent % lanes;
+    let may_pay = (1..=lanes / 2).contains(&count) && (lanes..16 * lanes).contains(&extent);
+    Contraction::along(analysis, dim).filter(|_| may_pay && is_contiguous(nest, dim))?;
+    let [whole, rest] =
+        [(0, extent - count), (extent - count, count)].map(|it| nest.cut(dim, it.0, it.1, None));
+    let of_whole = Analysis::new(&whole, machine);
+    let tiles = widest_vectors(&of_whole, dim).filter_map(|it| of_whole.best_tile(it));
+    let first =
+        cheapest(tiles.map(|it| as_plan(&whole, it)).chain(blocked(&of_whole, dim, depth)))?;
+    let second = cheapest(unblocked(&Analysis::new(&rest, machine)))?;
+    Some(Plan {
+        summary: format!("{}; the last {count} as {}", first.summary, second.summary),
+        steps: [first.steps, second.steps].concat(),
+        scratch: first.scratch.max(second.scratch),
+        packs: first.packs,
+        cycles: first.cycles + second.cycles,
+    })
+}
+
 /// The cheapest first. The nest is within `depth` loops.
 pub fn of(nest: &Nest, machine: &Machine, may_call: bool, depth: u8) -> Vec<Plan> {
     let analysis = Analysis::new(nest, machine);
-    let plan = |nest: &Nest, (tile, cycles): (Tile, f64), note: &str| Plan {
-        summary: describe(nest, &tile) + note,
-        steps: vec![Step::Run(nest.clone(), tile)],
-        cycles,
-        ..Plan::default()
-    };
-    let mut plans: Vec<Plan> = leaves(&analysis).into_iter().map(|it| plan(nest, it, "")).collect();
+    let mut plans = unblocked(&analysis);
     for dim in inner_dims(nest).filter(|_| !nest.sums.is_empty()) {
-        let dotted = contraction::with_dots(&analysis, dim);
-        let (dotted, note) = (
-            dotted.as_ref().map(|it| Analysis::new(it, machine)),
-            if dotted.is_some() { ", dot products" } else { "" },
-        );
-        if let Some(dotted) = &dotted {
+        let Some(dotted) = contraction::with_dots(&analysis, dim) else {
             plans.extend(
-                vectors(dotted, dim)
-                    .filter_map(|it| dotted.best_tile(it))
-                    .map(|it| plan(dotted.nest, it, note)),
+                blocked(&analysis, dim, depth).into_iter().chain(split(&analysis, dim, depth)),
             );
-        }
-        let analysis = dotted.as_ref().unwrap_or(&analysis);
-        let Some(contraction) = Contraction::along(analysis, dim) else { continue };
-        let widest = vectors(analysis, dim).next().map_or(0, |it| it.lanes);
-        for columns in vectors(analysis, dim).filter(|it| it.lanes == widest) {
-            let blockings = Blocking::worth_trying(&contraction, columns).into_iter();
-            let blocked = blockings
-                .filter_map(|blocking| blocking.plan(analysis.nest, columns, machine, depth));
-            plans.extend(blocked.map(|it| Plan { summary: it.summary + note, ..it }));
-        }
+            continue;
+        };
+        let analysis = Analysis::new(&dotted, machine);
+        let tiles = vectors(&analysis, dim).filter_map(|it| analysis.best_tile(it));
+        let all = tiles.map(|it| as_plan(&dotted, it)).chain(blocked(&analysis, dim, depth));
+        plans.extend(all.map(|it| Plan { summary: it.summary + ", dot products", ..it }));
     }
     plans.extend(may_call.then(|| contraction::by_library(&analysis, depth)).flatten());
     plans.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));

@@ -3,12 +3,14 @@
 mod blocking;
 mod dots;
 mod library;
+mod transposing;
 
 use bisel_graph::{Access, Affine, Dim, Id, Nest, Node, PADDING, Place, Role, Store};
 use bisel_ir::Op;
 pub use blocking::Blocking;
 pub use dots::with_dots;
 pub use library::by_library;
+pub use transposing::with_sums_in_lanes;
 
 use crate::cost::Analysis;
 use crate::plan::{Plan, Step};

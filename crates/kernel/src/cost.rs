@@ -9,6 +9,7 @@ use bisel_graph::{Access, Dot, Id, Nest, Node, Role};
 use bisel_ir::{Op, Shape};
 
 use crate::Machine;
+use crate::machine::LINE;
 use crate::plan::{Columns, Piece, Tile};
 
 /// A loop's own instructions.
@@ -20,6 +21,12 @@ const MOST_ROWS: u32 = 16;
 /// The bits of a node's class.
 const BY_ROW: usize = 1;
 const BY_COLUMN: usize = 2;
+
+#[derive(Clone, Copy)]
+struct Lanes {
+    dim: usize,
+    count: u32,
+}
 
 #[derive(Clone, Copy, Default)]
 struct Work {
@@ -73,6 +80,12 @@ pub fn is_serial(node: &Node) -> bool {
     }
 }
 
+/// The time of two things that go on at once. The nearer they are, the more they hold each other up.
+fn overlapped(a: f64, b: f64) -> f64 {
+    let (short, long) = (a.min(b), a.max(b).max(f64::MIN_POSITIVE));
+    long + 0.25 * short * short / long
+}
+
 impl<'a> Analysis<'a> {
     pub fn new(nest: &'a Nest, machine: &'a Machine) -> Analysis<'a> {
         let (dependences, reducing) = (nest.dependences(), nest.mask_of(Role::Reducing));
@@ -90,15 +103,25 @@ impl<'a> Analysis<'a> {
         &self,
         access: &Access,
         size: u32,
-        along: Option<usize>,
+        along: Option<Lanes>,
         is_store: bool,
     ) -> Work {
+        // The share of vectors that lie across two lines, where rows do not start at whole vectors.
+        let straddles = along.map_or(0.0, |Lanes { dim, count }| {
+            let bytes = (u64::from(count).min(self.nest.dims[dim].extent) * u64::from(size))
+                .next_power_of_two();
+            let others = access.at.terms().filter(|it| it.0 != dim);
+            let alignment = 1 << others.fold(bytes, |all, it| all | it.1 as u64).trailing_zeros();
+            (bytes - alignment) as f64 / LINE as f64
+        });
+        let along = along.map(|it| it.dim);
         let step = along.map_or(size.into(), |dim| access.at.step(dim));
         let is_scattered = access
             .extra
             .zip(along)
             .is_some_and(|(extra, dim)| self.dependences[extra.index()] >> dim & 1 != 0);
-        let (loads, stores) = if is_store { (0.0, 1.0) } else { (1.0, 0.0) };
+        let (loads, stores) =
+            if is_store { (0.0, 1.0 + straddles) } else { (1.0 + straddles, 0.0) };
         let serial = match step == i64::from(size) && !is_scattered {
             true => 0.0,
             false if is_scattered => 2.5,
@@ -108,8 +131,8 @@ impl<'a> Analysis<'a> {
         Work { loads, stores, serial, instructions: 1.0, arithmetic: 0.0 }
     }
 
-    /// `along` is the dimension of its lanes, if it is a vector.
-    fn node_work(&self, id: Id, along: Option<usize>) -> Work {
+    /// `along` has its lanes, if it is a vector.
+    fn node_work(&self, id: Id, along: Option<Lanes>) -> Work {
         let (body, machine) = (&self.nest.body, self.machine);
         let (arithmetic, instructions) = match body.node(id) {
             Node::Load(access) => {
@@ -152,8 +175,12 @@ impl<'a> Analysis<'a> {
                 .fold(0, |class, dim| class << 1 | dim.map_or(0, |dim| mask >> dim & 1) as usize)
         };
         let class = |id: Id| class_of(self.dependences[id.index()]);
-        let along =
-            |class: usize| columns.dim.filter(|_| class & BY_COLUMN != 0 && columns.lanes > 0);
+        let along = |class: usize| {
+            columns
+                .dim
+                .filter(|_| class & BY_COLUMN != 0 && columns.lanes > 0)
+                .map(|dim| Lanes { dim, count: columns.lanes })
+        };
         let mut is_shared = vec![false; nest.body.len()];
         for id in nest.body.ids() {
             let phase =
@@ -291,17 +318,19 @@ impl<'a> Analysis<'a> {
                 code += step.instructions;
                 (step.instructions, finish.instructions) =
                     (step.instructions + LOOP_OVERHEAD / 4.0, finish.instructions + LOOP_OVERHEAD);
-                if columns.lanes > 0
-                    && width % u64::from(self.machine.lanes_for(0, columns.lanes, columns.size))
-                        != 0
-                {
-                    finish.serial += 1.5 * rows as f64;
+                // Masks are slow, and so are the several accesses that stand in for one.
+                if !(width % u64::from(columns.lanes.max(1))).max(1).is_power_of_two() {
+                    finish.serial += 6.0 + rows as f64;
                 }
                 // A short chain overlaps with those of the next tiles.
                 let chain = core.latency / f64::from(tile.ways)
                     * (steps * if reduces { count as f64 } else { 1.0 } / 24.0).min(1.0);
                 stepping += count as f64
-                    * if nest.sums.is_empty() { 0.0 } else { steps * self.time(&step).max(chain) };
+                    * if nest.sums.is_empty() {
+                        0.0
+                    } else {
+                        steps * overlapped(self.time(&step), chain)
+                    };
                 stepping += self.time(&finish)
                     * if reduces { 1.0 / column_runs.len() as f64 } else { count as f64 };
             }
@@ -399,10 +428,11 @@ impl<'a> Analysis<'a> {
                 continue;
             };
             for order in self.orders(&tile) {
-                let tile = Tile { order, ..tile.clone() };
+                let mut tile = Tile { order, ..tile.clone() };
                 let waits = memory::cycles(nest, &tile, &self.machine.core);
-                let cycles =
-                    waits.into_iter().fold(compute, f64::max) + 0.2 * waits.iter().sum::<f64>();
+                tile.prefetches =
+                    waits[1] > 0.0 && nest.points(nest.mask_of(Role::Reducing)) >= 32.0;
+                let cycles = waits.into_iter().fold(compute, overlapped);
                 if best.as_ref().is_none_or(|it| cycles < it.1) {
                     best = Some((tile, cycles));
                 }

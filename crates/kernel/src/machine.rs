@@ -8,6 +8,9 @@ use bisel_graph::Dot;
 use bisel_ir::Type;
 use bisel_target::Description;
 
+/// The bytes of a cache line.
+pub const LINE: u64 = 64;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Core {
     pub name: &'static str,
@@ -36,7 +39,7 @@ const fn core(
 
 const ZEN: Core = core("zen 2 and 3", [2.0, 2.0, 5.0], 32, [32, 512], [28.0, 18.0]);
 const ZEN4: Core = core("zen 4", [2.0, 2.0, 6.0], 32, [32, 1024], [28.0, 18.0]);
-const ZEN5: Core = core("zen 5", [2.0, 2.0, 8.0], 64, [48, 1024], [48.0, 22.0]);
+const ZEN5: Core = core("zen 5", [2.0, 2.0, 8.0], 64, [48, 1024], [60.0, 30.0]);
 const DESKTOP: Core = core("skylake", [2.0, 2.0, 4.0], 32, [32, 256], [28.0, 12.0]);
 const SERVER: Core = core("skylake server", [2.0, 2.0, 4.0], 64, [32, 1024], [40.0, 8.0]);
 const NEON: Core = core("neoverse n1", [2.0, 2.0, 4.0], 16, [64, 512], [24.0, 10.0]);

@@ -50,6 +50,8 @@ pub struct Tile {
     pub unroll: u64,
     /// Whether a vector at the end of a row may be stored whole.
     pub overwrites: bool,
+    /// Whether the lines to store to are fetched while the sums run.
+    pub prefetches: bool,
 }
 
 /// One vector of a tile.

@@ -71,6 +71,9 @@ impl Blocking {
         let extent = nest.dims[dim].extent;
         let is_load = |id: Id| matches!(nest.body.node(id), Node::Load(_));
         let is_handy = matches!(nest.body.node(right), Node::Load(it) if it.at.step(column) == i64::from(nest.body.ty(right).bytes()));
+        let vector = i64::from(columns.lanes * columns.size);
+        let is_aligned =
+            matches!(nest.body.node(right), Node::Load(it) if it.at.step(dim) % vector == 0);
         // The deepest equal blocks with which a panel has at most so many bytes.
         let depth_for = |room: f64| {
             let panel = (columns.width() * u64::from(columns.size)) as f64 * nest.points(reducing);
@@ -79,9 +82,9 @@ impl Blocking {
         let mut all = Vec::new();
         let is_constant = constant_part(nest, right).is_some();
         if (is_constant || (uses >= 4.0 && columns.count <= 4))
-            && !(is_handy && bytes < first_cache / 2.0)
+            && !(is_handy && bytes < first_cache / 2.0 && (is_aligned || uses < 32.0))
         {
-            let mut depths = vec![depth_for(second_cache / 2.0), depth_for(first_cache / 2.0)];
+            let mut depths = vec![depth_for(second_cache / 8.0), depth_for(0.7 * first_cache)];
             depths.dedup();
             for depth in depths.into_iter().take(if uses >= 32.0 { 2 } else { 1 }) {
                 let lefts = [false, true].into_iter().filter(|&packs| !packs || !is_load(left));
@@ -92,12 +95,10 @@ impl Blocking {
                 }));
             }
         }
-        if is_handy && bytes > second_cache / 4.0 && uses < 16.0 {
-            all.extend([8, 16].into_iter().filter(|&it| it < extent).map(|depth| Blocking {
-                packs_left: false,
-                packs_right: false,
-                cut: (dim, depth),
-            }));
+        // Too few rows to pay for packing: the prefetchers can follow so many rows of the operand.
+        let depth = if uses < 4.0 { 4 } else { 16 };
+        if is_handy && bytes > second_cache && uses < 48.0 && depth < extent && columns.count <= 4 {
+            all.push(Blocking { packs_left: false, packs_right: false, cut: (dim, depth) });
         }
         all
     }

@@ -9,7 +9,7 @@ use bisel_graph::{Access, Nest, Role};
 use crate::machine::Core;
 use crate::plan::Tile;
 
-const LINE: f64 = 64.0;
+const LINE: f64 = crate::machine::LINE as f64;
 /// Addresses this far apart compete for one set.
 const WAY: u64 = 4096;
 
@@ -34,7 +34,7 @@ fn footprint(steps: &[(usize, u64)], size: u32, covered: &[u64]) -> Footprint {
     let bytes =
         (run / LINE).ceil() * LINE + if strides % LINE as u64 != 0 { LINE / 2.0 } else { 0.0 };
     let spacing = if runs > 8.0 { (1u64 << (strides | WAY).trailing_zeros()) as f64 } else { 0.0 };
-    let surcharge = if runs > 16.0 { 1.0 + (256.0 / bytes).min(1.5) } else { 1.0 };
+    let surcharge = if runs > 16.0 { 1.0 + (96.0 / bytes).min(1.5) } else { 1.0 };
     Footprint { fetched: runs * bytes * surcharge, occupied: runs * bytes.max(spacing) }
 }
 

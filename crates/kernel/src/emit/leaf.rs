@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Emitter, repeat};
 use crate::cost::Analysis;
+use crate::machine::LINE;
 use crate::plan::{Piece, Tile};
 use crate::simd::Address;
 
@@ -223,13 +224,43 @@ impl Leaf<'_, '_, '_> {
         cells
     }
 
+    /// Those that store.
+    fn cells_by_row(&self) -> Vec<(usize, usize)> {
+        let columns = if self.tile.columns.reduces(self.nest) { 1 } else { self.pieces.len() };
+        (0..self.rows).flat_map(|row| (0..columns).map(move |column| (row, column))).collect()
+    }
+
+    fn prefetch_outputs(&mut self) {
+        const INTO_EVERY_CACHE: u32 = 3;
+        for store in self.nest.stores.iter().filter(|it| it.access.extra.is_none()) {
+            let mut last = None;
+            for cell in self.cells_by_row() {
+                self.cell = cell;
+                let at = self.address(&store.access);
+                if last.is_none_or(|last: i64| last.abs_diff(at.offset) >= LINE) {
+                    let address = at.of_lane(self.emitter.out, 0);
+                    self.emitter.out.push(Op::Prefetch, POINTER, [address.0, INTO_EVERY_CACHE, 0]);
+                    last = Some(at.offset);
+                }
+            }
+        }
+    }
+
     fn run_tile(&mut self) {
+        if self.tile.prefetches {
+            self.prefetch_outputs();
+        }
         if !self.nest.sums.is_empty() {
             self.run_sums();
         }
         let (reduces, nest) = (self.tile.columns.reduces(self.nest), self.nest);
-        let mut cells = self.cells(if reduces { 1 } else { self.pieces.len() });
-        cells.sort_unstable();
+        let cells = self.cells_by_row();
+        // A load of a sum's start would wait for a masked store to the row before, which it overlaps.
+        for &cell in &cells {
+            self.cell = cell;
+            let totals = nest.body.ids().filter(|&id| matches!(nest.body.node(id), Node::Total(_)));
+            totals.for_each(|id| _ = self.value(id));
+        }
         for cell in cells {
             self.cell = cell;
             let mut piece = self.pieces[cell.1];
