@@ -1,4 +1,4 @@
-//! Our own text, at any stage.
+//! Graphs, and our own text at any stage.
 
 #![no_main]
 

@@ -34,8 +34,16 @@ pub fn read_and_compile(input: &[u8]) {
     }
 }
 
+fn compile_graph(input: &[u8]) {
+    let has_large_number = input.windows(6).any(|it| it.iter().all(u8::is_ascii_digit));
+    if bisel::internal::is_graph(input) && !has_large_number {
+        compile(input, Some(ARCHITECTURES[input.len() % 3]));
+    }
+}
+
 /// What the reader of our own text accepts must be printed as something that it accepts.
 pub fn read_and_print(input: &[u8]) {
+    compile_graph(input);
     let mut control = bisel::internal::Control::default();
     control.run_passes.push("none".into());
     let mut options = Options::default();

@@ -72,6 +72,9 @@ fn seeds(reader: &str, scratch: &Path) -> Result<Vec<Vec<u8>>> {
             for path in files("crates/bisel/tests/files", &["mlir"])? {
                 seeds.push(fs::read(path)?);
             }
+            for path in files("crates/bisel/tests/mlir/cases", &["mlir"])? {
+                seeds.extend(fs::read_to_string(path)?.split("\n\n").map(Vec::from));
+            }
             execute(cargo().args(["build", "--package", "bisel", "--target-dir", "target"]))?;
             let bisel = root().join("target/debug/bisel").display().to_string();
             let passes = ["combine", "legalize", "select", "regalloc", "lay-out"];

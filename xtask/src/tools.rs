@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::{Result, root, run};
 
 /// Each Debian package, and a command or a file that shows that it is there.
-const PACKAGES: [(&str, &str); 19] = [
+const PACKAGES: [(&str, &str); 22] = [
     ("clang-22", "clang-22"),
     ("clang-tidy-22", "clang-tidy-22"),
     ("lld-22", "ld.lld-22"),
@@ -20,6 +20,9 @@ const PACKAGES: [(&str, &str); 19] = [
     ("libclang-rt-22-dev-wasm32", "/usr/share/doc/libclang-rt-22-dev-wasm32/copyright"),
     ("nodejs", "node"),
     ("qemu-user", "qemu-riscv64"),
+    ("bochs", "bochs"),
+    ("bochs-term", "/usr/share/doc/bochs-term/copyright"),
+    ("vgabios", "/usr/share/vgabios/vgabios.bin"),
     ("gdb-multiarch", "gdb-multiarch"),
     ("make", "make"),
     ("cmake", "cmake"),
@@ -28,17 +31,27 @@ const PACKAGES: [(&str, &str); 19] = [
     ("python3-pip", "pip3"),
 ];
 
+/// The peers of the kernels' benchmark.
+pub const LIBRARIES: [(&str, &str); 2] = [
+    ("libopenblas-dev", "/usr/share/doc/libopenblas-dev/copyright"),
+    ("libxsmm-dev", "/usr/include/libxsmm.h"),
+];
+
 fn is_installed(command: &str) -> bool {
     env::split_paths(&env::var_os("PATH").unwrap_or_default())
         .any(|folder| folder.join(command).is_file())
 }
 
 /// What Debian lacks and its makers publish on PyPI: the folder in `target`, a file in that, and the package.
-const FROM_PYPI: [(&str, &str, &str); 2] =
-    [("zig", "ziglang/zig", "ziglang==0.15.2"), ("xdsl", "bin/xdsl-opt", "xdsl==0.75.0")];
+const FROM_PYPI: [(&str, &str, &str); 4] = [
+    ("zig", "ziglang/zig", "ziglang==0.15.2"),
+    ("xdsl", "bin/xdsl-opt", "xdsl==0.75.0"),
+    ("ruff", "bin/ruff", "ruff==0.17.8"),
+    ("mypy", "mypy/__main__.py", "mypy==2.5.0"),
+];
 
 pub fn install() -> Result<()> {
-    install_packages()?;
+    install_packages(&PACKAGES)?;
     check_node()?;
     for (folder, file, package) in FROM_PYPI {
         let folder = root().join("target").join(folder);
@@ -58,8 +71,8 @@ fn check_node() -> Result<()> {
         .map_err(|_| "the tests need Node.js 20 or later on the PATH; see nodejs.org".into())
 }
 
-fn install_packages() -> Result<()> {
-    let missing: Vec<&str> = PACKAGES
+pub fn install_packages(packages: &[(&str, &str)]) -> Result<()> {
+    let missing: Vec<&str> = packages
         .iter()
         .filter(|(_, command)| !is_installed(command))
         .map(|&(package, _)| package)

@@ -1,6 +1,6 @@
 //! The C header for a program's public functions.
 //!
-//! A name that C cannot spell gets an assembler label, so that it stays data.
+//! A name that C cannot spell gets an alias in the object. An assembler label would not stay data.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -57,17 +57,19 @@ fn descriptor(kind: &Kind) -> Option<String> {
     ))
 }
 
-/// `None` if C lacks one of its types.
+/// What C calls the wrapper of the entry with that number, if it cannot spell the real name.
+pub fn alias(name: &[u8], number: usize) -> Option<String> {
+    let plain = |&byte: &u8| if byte.is_ascii_alphanumeric() { char::from(byte) } else { '_' };
+    let spelled: String = name.iter().map(plain).collect();
+    (spelled.as_bytes() != name).then(|| format!("bisel_{number}_{spelled}"))
+}
+
+/// `None` if C lacks one of its types, or would have to define it and cannot spell it.
 fn declaration(entry: &Entry, number: usize) -> Option<String> {
-    let symbol = [b"_mlir_ciface_", &entry.name[..]].concat();
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
-    let mut name: String =
-        symbol.iter().map(|&byte| if is_plain(byte) { byte.into() } else { '_' }).collect();
-    let mut label = String::new();
-    if name.as_bytes() != symbol {
-        let escaped: String = symbol.iter().map(|byte| format!("\\{byte:03o}")).collect();
-        (name, label) = (format!("bisel_{number}{name}"), format!(" __asm__(\"{escaped}\")"));
-    }
+    let name = match alias(&entry.name, number) {
+        Some(alias) => entry.is_defined.then_some(alias)?,
+        None => format!("_mlir_ciface_{}", String::from_utf8_lossy(&entry.name)),
+    };
     let (mut text, mut params) = (String::new(), Vec::new());
     let result = match &entry.results[..] {
         [] => "void".into(),
@@ -89,7 +91,7 @@ fn declaration(entry: &Entry, number: usize) -> Option<String> {
         params.push(format!("{constant}{} {star}arg{index}", c_type(kind)?));
     }
     let params = if params.is_empty() { "void".into() } else { params.join(", ") };
-    Some(format!("{text}{result} {name}({params}){label};\n"))
+    Some(format!("{text}{result} {name}({params});\n"))
 }
 
 pub fn write(entries: &[Entry]) -> String {
@@ -104,8 +106,9 @@ pub fn write(entries: &[Entry]) -> String {
         let list =
             |kinds: &[Kind]| kinds.iter().map(Kind::to_string).collect::<Vec<_>>().join(", ");
         let declaration = declaration(entry, number);
-        let declaration =
-            declaration.as_deref().unwrap_or("/* C has no type for one of these. */\n");
+        let declaration = declaration
+            .as_deref()
+            .unwrap_or("/* C cannot spell its name or one of its types. */\n");
         write!(
             text,
             "\n/* ({}) -> ({}) */\n{declaration}",

@@ -165,6 +165,7 @@ impl<'d> Unit<'d> {
                     name: name.into(),
                     params: callee.params,
                     results: callee.results,
+                    is_defined: has_body(operation),
                     has_c_interface,
                 });
             }
@@ -207,6 +208,14 @@ impl<'d> Unit<'d> {
             .transpose()?;
         let mut functions = Vec::new();
         if has_body(operation) {
+            if let Some((target, alias)) = wrapper.zip(crate::header::alias(name, index)) {
+                let kind = SymbolKind::Alias { target, offset: 0, size: 0 };
+                self.add_symbol(
+                    alias.as_bytes(),
+                    SymbolData::new(Default::default(), kind),
+                    false,
+                )?;
+            }
             let (inner, body) = function::import(self, operation, &callee)?;
             functions.extend(body);
             functions.push(interface::entry(callee.symbol, &callee, &inner, false));

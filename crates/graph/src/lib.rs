@@ -58,6 +58,7 @@ pub struct Entry {
     pub name: Vec<u8>,
     pub params: Vec<Kind>,
     pub results: Vec<Kind>,
+    pub is_defined: bool,
     pub has_c_interface: bool,
 }
 

@@ -1,0 +1,39 @@
+//! Compiles MLIR for each kind of SIMD, and checks that it behaves as MLIR's own lowering does.
+//!
+//! A failure leaves its files in a folder that it names. These variables change what runs:
+//!
+//! - `BISEL_SEEDS=first-last` replaces each test's own range of seeds.
+//! - `BISEL_MACHINES=avx2,neon` leaves out the other machines.
+//! - `BISEL_BOCHS=1` runs AVX-512 in Bochs, as a host without it does.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod accuracy;
+mod bochs;
+mod command;
+mod graphs;
+mod machines;
+mod numbers;
+mod oracle;
+mod program;
+mod random;
+mod signature;
+mod suite;
+mod written;
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+/// One of the files beside this.
+fn source(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/mlir").join(name)
+}
+
+fn seeds(default: RangeInclusive<u64>) -> RangeInclusive<u64> {
+    let Ok(text) = std::env::var("BISEL_SEEDS") else { return default };
+    let (first, last) = text.split_once('-').unwrap_or((&text, &text));
+    let [first, last] = [first, last].map(|end| end.parse().expect("BISEL_SEEDS is `first-last`"));
+    assert!(first <= last, "BISEL_SEEDS is empty");
+    first..=last
+}

@@ -1,0 +1,74 @@
+//! The modules in `cases/` and `calls/`.
+
+use std::fs;
+
+use crate::machines::{self, AVX2, BOCHS, NEON, RV64, SSE2};
+use crate::program::helper;
+use crate::suite::{Suite, compile};
+use crate::{oracle, source};
+
+pub fn case(name: &str) -> String {
+    fs::read_to_string(source(&format!("cases/{name}.mlir"))).unwrap()
+}
+
+/// On every machine, and once in the generic form.
+pub fn check_everywhere(name: &str, module: &str) {
+    let mut suite = Suite::new(name, module);
+    machines::all().into_iter().for_each(|machine| suite.check(machine, &[]));
+    suite.check_generic_form(&AVX2);
+    suite.finish();
+}
+
+macro_rules! cases {
+    ($($name:ident)*) => {
+        pub const CASES: &[&str] = &[$(stringify!($name)),*];
+        $(#[test]
+        fn $name() {
+            check_everywhere(stringify!($name), &case(stringify!($name)));
+        })*
+    };
+}
+
+cases!(attention constants contractions control convolution generics memrefs mlp named tensors transfers vectors);
+
+#[test]
+fn every_case_is_listed() {
+    let files = crate::support::files_in("mlir/cases");
+    assert_eq!(Vec::from_iter(files.iter().map(|it| it.file_stem().unwrap())), CASES);
+}
+
+/// Whatever the host has, so that the runner is known to work where it is needed.
+#[test]
+fn avx512_in_bochs() {
+    let mut suite = Suite::new("bochs", &case("contractions"));
+    suite.check(&BOCHS, &[]);
+    suite.finish();
+}
+
+/// Ours calls `llc`'s, and `llc`'s calls ours.
+#[test]
+fn calls_across_compilers() {
+    let mut suite =
+        Suite::without_oracle("caller", &fs::read_to_string(source("calls/caller.mlir")).unwrap());
+    let modules = [
+        suite.module.clone(),
+        suite.folder.write("callee.mlir", fs::read(source("calls/callee.mlir")).unwrap()),
+    ];
+    for machine in [&SSE2, &AVX2, &NEON, &RV64] {
+        let theirs = modules.each_ref().map(|module| {
+            let object = module.with_extension(format!("llc-{}.o", machine.name));
+            oracle::compile(machine, module, &object);
+            object
+        });
+        if machine.name == SSE2.name {
+            suite.expect(&theirs);
+        }
+        for (own, label) in ["ours calls", "ours is called"].into_iter().enumerate() {
+            let others = [theirs[1 - own].clone(), helper(machine.target, "oracle/runtime.c")];
+            let objects =
+                compile(machine, &modules[own], &[]).map(|it| [&[it], &others[..]].concat());
+            suite.check_objects(machine, label, objects, own == 0);
+        }
+    }
+    suite.finish();
+}
