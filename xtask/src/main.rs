@@ -5,6 +5,7 @@ mod builds;
 mod dist;
 mod forms;
 mod fuzz;
+mod kernels;
 mod measure;
 mod optimizer;
 mod tools;
@@ -22,6 +23,8 @@ const USAGE: &str = "usage: cargo xtask test [ARGS]   install the tools that the
        cargo xtask optimizer     the same for the -O2 tier
        cargo xtask builds        measure whole builds beside clang and cargo, for the same page
        cargo xtask embedding     measure the builder and the JIT beside Cranelift and LLVM, likewise
+       cargo xtask kernels       measure matmuls from MLIR beside OpenBLAS and LIBXSMM, likewise
+       cargo xtask minilm        compile a language model, and compare it with ONNX Runtime
        cargo xtask dist          build a release archive in target/dist
        cargo xtask installs      check that each way to install gives a command that works
        cargo xtask includes      fetch the benchmark's programs, and print the flags for their headers";
@@ -51,6 +54,8 @@ fn main() -> ExitCode {
             ];
             run(cargo().args(["run", "--quiet", "--release"]).args(project))
         }),
+        Some((task, [])) if task == "kernels" => tools::install().and_then(|()| kernels::run()),
+        Some((task, [])) if task == "minilm" => kernels::minilm(),
         Some((task, [])) if task == "dist" => {
             dist::archive().map(|path| println!("{}", path.display()))
         }
