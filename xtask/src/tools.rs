@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::{Result, root, run};
 
 /// Each Debian package, and a command or a file that shows that it is there.
-const PACKAGES: [(&str, &str); 22] = [
+const PACKAGES: [(&str, &str); 25] = [
     ("clang-22", "clang-22"),
     ("clang-tidy-22", "clang-tidy-22"),
     ("lld-22", "ld.lld-22"),
@@ -23,6 +23,9 @@ const PACKAGES: [(&str, &str); 22] = [
     ("bochs", "bochs"),
     ("bochs-term", "/usr/share/doc/bochs-term/copyright"),
     ("vgabios", "/usr/share/vgabios/vgabios.bin"),
+    ("libvulkan1", "/usr/share/doc/libvulkan1/copyright"),
+    ("mesa-vulkan-drivers", "/usr/share/doc/mesa-vulkan-drivers/copyright"),
+    ("spirv-tools", "spirv-val"),
     ("gdb-multiarch", "gdb-multiarch"),
     ("make", "make"),
     ("cmake", "cmake"),
@@ -43,9 +46,10 @@ fn is_installed(command: &str) -> bool {
 }
 
 /// What Debian lacks and its makers publish on PyPI: the folder in `target`, a file in that, and the package.
-const FROM_PYPI: [(&str, &str, &str); 4] = [
+const FROM_PYPI: [(&str, &str, &str); 5] = [
     ("zig", "ziglang/zig", "ziglang==0.15.2"),
     ("xdsl", "bin/xdsl-opt", "xdsl==0.75.0"),
+    ("cuda", "nvidia/cuda_nvcc/bin/ptxas", "nvidia-cuda-nvcc-cu12==12.9.86"),
     ("ruff", "bin/ruff", "ruff==0.17.8"),
     ("mypy", "mypy/__main__.py", "mypy==2.5.0"),
 ];

@@ -1,0 +1,1 @@
+//! Gives a graph's kernels their bodies for a GPU.
