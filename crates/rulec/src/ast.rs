@@ -196,7 +196,8 @@ pub struct Form {
     pub operands: Vec<Param>,
     pub attributes: Attributes,
     pub syntax: Name,
-    pub encoding: Expr,
+    /// A target that writes text, or has an encoder of its own, needs none.
+    pub encoding: Option<Expr>,
 }
 
 #[derive(Debug)]

@@ -187,7 +187,9 @@ fn encoder(model: &Model, form: &Form, source: &ast::Form) -> Result<Encoder> {
         tagged(form)
     );
     put!(body.lines, "}}");
-    body.run(&source.encoding, &Ty::Unit)?;
+    if let Some(encoding) = &source.encoding {
+        body.run(encoding, &Ty::Unit)?;
+    }
     Ok(Encoder { params: rust::list(params), check, body: body.lines })
 }
 

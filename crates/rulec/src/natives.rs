@@ -15,7 +15,7 @@ use crate::rust::{self, Lines, put};
 use crate::tabled;
 use crate::types::Ty;
 
-const MAX_PARAMS: usize = 8;
+const MAX_PARAMS: usize = 16;
 /// Setting the flags, and using them: nothing outside a native sees either.
 const FLAG_EFFECTS: u8 = Effects::SETS_FLAGS.0 | Effects::SETS_FLAGS.0 << 1;
 

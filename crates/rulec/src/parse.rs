@@ -266,12 +266,13 @@ impl Parser<'_> {
         let start = self.peek().span;
         let operands = self.parenthesised(Self::param)?;
         let span = self.since(start);
-        let attributes = self.attributes(shared.clone())?;
+        let mut attributes = self.attributes(shared.clone())?;
         let syntax = self
             .text()
             .or_else(|_| self.expected("an attribute, or the assembly syntax in quotes"))?;
-        self.expect("=>")?;
-        Ok(Form { span, operands, attributes, syntax, encoding: self.expr()? })
+        let encoding = if self.eat("=>") { Some(self.expr()?) } else { None };
+        attributes.tabled |= encoding.is_none();
+        Ok(Form { span, operands, attributes, syntax, encoding })
     }
 
     fn fragment(&mut self) -> Result<Declaration> {

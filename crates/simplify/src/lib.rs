@@ -15,6 +15,7 @@ mod hoist;
 mod loops;
 mod numbers;
 mod place;
+mod prepare;
 mod pressure;
 mod promote;
 mod roots;
@@ -27,6 +28,7 @@ use bisel_ir::Function;
 pub use environment::{Addressing, Environment};
 use flow::Flow;
 use graph::Graph;
+pub use prepare::{Preparer, Recipe};
 
 /// How often folding may open the way for more.
 const MAX_ROUNDS: usize = 3;

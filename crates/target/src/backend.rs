@@ -18,6 +18,11 @@ impl Refusal {
     pub fn new(message: impl Into<String>) -> Refusal {
         Refusal { at: None, message: message.into() }
     }
+
+    /// For one that was found in a copy of the function, whose instructions have other numbers.
+    pub fn unplaced(self) -> Refusal {
+        Refusal { at: None, ..self }
+    }
 }
 
 /// Compiles legal functions, one after another, reusing its memory.
@@ -54,8 +59,12 @@ pub struct Architecture {
     pub va_list_size: u32,
     /// Whether a misaligned access costs about as much as an aligned one.
     pub fast_unaligned: bool,
-    /// Without one, inline assembly must be empty.
+    /// Whether libgcc's routines for 128-bit integers can be called; if not, their work is inline.
+    pub has_libgcc: bool,
+    /// Without one, inline assembly must be empty, unless it is passed on.
     pub syntax: Option<&'static Syntax>,
+    /// Whether inline assembly stays a call with its constraints, for a target that writes text.
+    pub passes_assembly_on: bool,
 }
 
 /// Which arguments go as the address of a copy that the caller makes.

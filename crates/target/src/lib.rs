@@ -25,6 +25,7 @@ mod protector;
 mod record;
 mod select;
 pub mod switch;
+pub mod tape;
 mod target;
 mod timing;
 mod tuning;

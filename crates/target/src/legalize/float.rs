@@ -162,10 +162,12 @@ impl Rewriter<'_> {
             }
             Op::SiToFp | Op::UiToFp if is_half(to) => self.integer_to_half(op, to, from, value),
             Op::FpToSiSat | Op::FpToUiSat => self.saturate(op == Op::FpToSiSat, to, from, value),
-            Op::SiToFp | Op::UiToFp if from.bits() > 128 => {
+            Op::SiToFp | Op::UiToFp if from.bits() > self.widest_call().bits() => {
                 self.wide_to_float(op == Op::SiToFp, to, from, value)
             }
-            Op::FpToSi | Op::FpToUi if to.bits() > 128 => self.float_to_wide(to, from, value),
+            Op::FpToSi | Op::FpToUi if to.bits() > self.widest_call().bits() => {
+                self.float_to_wide(to, from, value)
+            }
             Op::SiToFp | Op::UiToFp if from.bits() < 64 => {
                 self.promote(Inst::new(op, to, [value.0, from.raw(), 0]), to, word)?
             }

@@ -45,7 +45,7 @@ impl Rewriter<'_> {
                 let total = self.count_in_limbs(op, arg(self, 0));
                 return Some(self.resize(ty, LIMB, total, false));
             }
-            Op::UDiv | Op::URem | Op::SDiv | Op::SRem if count > 2 => {
+            Op::UDiv | Op::URem | Op::SDiv | Op::SRem if ty.bits() > self.widest_call().bits() => {
                 return Some(self.divide_bit_by_bit(inst));
             }
             Op::Trunc if count < 2 => {

@@ -94,7 +94,7 @@ impl Rewriter<'_> {
         } else if inst.op == Op::Call {
             let after = input.def(value.plus(1 + input.call_signature(&inst).results.len()));
             let unwind = (after.op == Op::Invoked).then(|| input.edges(block)[1]);
-            if is_asm {
+            if is_asm && !self.table.architecture.passes_assembly_on {
                 self.asm_call(value, inst, unwind);
             } else if is_intrinsic {
                 self.intrinsic_call(value, &inst, unwind.is_some());

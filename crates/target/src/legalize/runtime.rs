@@ -32,6 +32,11 @@ pub fn is_runtime_routine(name: &str) -> bool {
 }
 
 impl Rewriter<'_> {
+    /// The widest integer that can be divided, or converted to and from floats, in one step.
+    pub(super) fn widest_call(&self) -> Type {
+        if self.table.architecture.has_libgcc { Type::I128 } else { Type::I64 }
+    }
+
     pub(super) fn runtime(&mut self, inst: Inst) -> Option<Value> {
         let (op, ty, source) = (inst.op, inst.ty(), inst.source_type());
         let is_foreign = [ty, source].contains(&Type::F80) && !self.table.holds(Type::F80);

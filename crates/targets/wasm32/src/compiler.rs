@@ -2,8 +2,7 @@
 
 use bisel_emit::{Code, Features};
 use bisel_ir::{Function, Module};
-use bisel_simplify::{Environment, Pass, Simplifier};
-use bisel_target::legalize::Legalizer;
+use bisel_simplify::{Pass, Preparer, Recipe};
 use bisel_target::{Addressing, Refusal};
 
 use crate::abi::FunctionType;
@@ -16,9 +15,14 @@ use crate::select::{Selection, Subject};
 use crate::structure::Structure;
 use crate::{ARCHITECTURE, encode, lower, stackify};
 
-const BEFORE_LEGALIZING: [Pass; 2] = [Pass::CleanUp, Pass::Combine];
-/// A `switch` stays one, since `br_table` checks its own range.
-const AFTER_LEGALIZING: [Pass; 3] = [Pass::Recombine, Pass::Hoist, Pass::Sink];
+const RECIPE: Recipe = Recipe {
+    before_legalizing: &[Pass::CleanUp, Pass::Combine],
+    // A `switch` stays one, since `br_table` checks its own range.
+    after_legalizing: &[Pass::Recombine, Pass::Hoist, Pass::Sink],
+    addressing: ADDRESSING,
+    // What trades size for speed is better left to the engine, which knows the machine.
+    for_size: true,
+};
 
 /// An engine compiles the code again, for a machine that is presumably like this.
 const ADDRESSING: Addressing = Addressing {
@@ -44,9 +48,7 @@ pub struct Settings {
 }
 
 pub struct Compiler {
-    legalizer: Legalizer,
-    simplifier: Simplifier,
-    optimized: Function,
+    preparer: Preparer,
     generator: Generator,
 }
 
@@ -64,13 +66,10 @@ struct Generator {
 
 impl Compiler {
     pub fn new(settings: Settings) -> Compiler {
-        let legalizer = if settings.optimizes { Legalizer::for_optimizing } else { Legalizer::new };
         let (selection, body, stackifying, locals, structure, encoding) = Default::default();
         let (lowering, code) = (lower::Buffers::new(), Code::new(settings.listing));
         Compiler {
-            legalizer: legalizer(&ARCHITECTURE),
-            simplifier: Simplifier::default(),
-            optimized: Function::default(),
+            preparer: Preparer::new(&ARCHITECTURE, settings.optimizes),
             generator: Generator {
                 settings,
                 selection,
@@ -87,7 +86,7 @@ impl Compiler {
 
     /// Finds what the legalizer would refuse.
     pub fn check(&mut self, function: &Function, features: Features) -> Result<(), Refusal> {
-        self.legalizer.run(function, features).map(drop)
+        self.preparer.legalize(function, features).map(drop)
     }
 
     /// Adds the module's function number `order` to the batch. For its debug information, gives the
@@ -104,39 +103,16 @@ impl Compiler {
             return Err(Refusal::new("a `naked` function is not supported on WebAssembly"));
         }
         let functions = if optimizes && !skips_generic_passes {
-            self.legalizer.select(features);
-            self.optimized.clone_from(function);
-            self.simplify(&BEFORE_LEGALIZING, false, module);
-            // The passes have numbered the instructions anew.
-            self.legalizer.run_in_place(&mut self.optimized, features).map_err(unplaced)?;
-            self.simplify(&AFTER_LEGALIZING, true, module);
-            [&self.optimized; 2]
+            [self.preparer.optimize(function, (module, features), &RECIPE)?; 2]
         } else {
-            [function, self.legalizer.run(function, features)?]
+            [function, self.preparer.legalize(function, features)?]
         };
         let outcome =
             self.generator.run(order, Subject { function: functions[1], module, features }, batch);
         outcome
-            .map_err(|it| if std::ptr::eq(function, functions[1]) { it } else { unplaced(it) })?;
+            .map_err(|it| if std::ptr::eq(function, functions[1]) { it } else { it.unplaced() })?;
         Ok((functions, &self.generator.code))
     }
-
-    fn simplify(&mut self, passes: &[Pass], is_legalized: bool, module: &Module) {
-        let environment = Environment {
-            module,
-            is_legal: &|inst| self.legalizer.is_legal(inst),
-            // What trades size for speed is better left to the engine, which knows the machine.
-            for_size: true,
-            is_legalized,
-            addressing: ADDRESSING,
-            log: None,
-        };
-        self.simplifier.run_all(passes.iter().copied(), &mut self.optimized, &environment);
-    }
-}
-
-fn unplaced(refusal: Refusal) -> Refusal {
-    Refusal { at: None, ..refusal }
 }
 
 impl Generator {

@@ -53,5 +53,7 @@ pub static ARCHITECTURE: Architecture = Architecture {
     c: abi::CONVENTION,
     va_list_size: 4,
     fast_unaligned: true,
+    has_libgcc: true,
     syntax: None,
+    passes_assembly_on: false,
 };

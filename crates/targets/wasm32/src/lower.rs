@@ -104,7 +104,7 @@ impl<'a> Lowering<'a> {
         let (origin, condition) = (Value::NONE, Value::NONE);
         Lowering {
             subject,
-            tape: &selection.tape,
+            tape: &selection.rules.tape,
             body,
             buffers,
             code,

@@ -7,7 +7,7 @@ use super::{fraction_bits, infinite_exponent, with_exponent};
 use crate::legalize::Rewriter;
 
 impl Rewriter<'_> {
-    /// Converts the leading 128 bits, the lowest of which stands for all that follow, and scales.
+    /// Converts the leading bits, the lowest of which stands for all that follow, and scales.
     pub(super) fn wide_to_float(
         &mut self,
         signed: bool,
@@ -15,17 +15,18 @@ impl Rewriter<'_> {
         from: Type,
         value: Value,
     ) -> Value {
+        let lead = self.widest_call();
         let size = if signed { self.unary(Op::Abs, from, value) } else { value };
         let (zeros, spare) =
-            (self.unary(Op::Ctlz, from, size), self.int(from, (from.bits() - 128).into()));
+            (self.unary(Op::Ctlz, from, size), self.int(from, (from.bits() - lead.bits()).into()));
         let dropped = self.binary(Op::USubSat, from, spare, zeros);
         let leading = self.binary(Op::LShr, from, size, dropped);
         let kept = self.binary(Op::Shl, from, leading, dropped);
         let is_inexact = self.icmp(Ne, from, kept, size);
-        let sticky = self.resize(Type::I128, Type::I1, is_inexact, false);
-        let leading = self.resize(Type::I128, from, leading, false);
-        let leading = self.binary(Op::Or, Type::I128, leading, sticky);
-        let leading = self.convert(Op::UiToFp, to, Type::I128, leading);
+        let sticky = self.resize(lead, Type::I1, is_inexact, false);
+        let leading = self.resize(lead, from, leading, false);
+        let leading = self.binary(Op::Or, lead, leading, sticky);
+        let leading = self.convert(Op::UiToFp, to, lead, leading);
 
         let (bits, infinite) = (Type::int(to.bits()), infinite_exponent(to) as i64);
         let field = self.resize(bits, from, dropped, false);

@@ -5,6 +5,7 @@ use bisel_ir::IntPredicate::{self, Eq, Sge, Ugt};
 use bisel_ir::{Block, Edge, Inst, Op, Type, Value};
 use bisel_target::Rules;
 use bisel_target::switch::{MAX_CHAIN, clusters};
+use bisel_target::tape::live_arguments;
 use smallvec::SmallVec;
 
 use super::Lowering;
@@ -12,7 +13,6 @@ use crate::Machine;
 use crate::body::{Exit, Move, NONE, Node, Span};
 use crate::description::do_zero_extend;
 use crate::forms::*;
-use crate::select::live_arguments;
 
 /// A value and its label.
 type Case = (i64, u32);
