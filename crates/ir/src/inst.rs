@@ -1,5 +1,6 @@
 //! The 16-byte instruction record, and the immediates that its words can hold.
 
+use crate::gpu::Scope;
 use crate::{Op, Shape, Symbol, Type, Value};
 
 /// An operation, its controlling type and three words, whose meaning the operation's shape gives.
@@ -205,7 +206,8 @@ impl Ordering {
     ];
 }
 
-/// Bits 0 to 2: an atomic access's ordering. Bit 3: volatile. From bit 8: log2 of the alignment.
+/// Bits 0 to 2: an atomic access's ordering. Bit 3: volatile. Bits 4 and 5: its scope, on a GPU.
+/// From bit 8: log2 of the alignment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MemFlags(pub u32);
 
@@ -224,6 +226,14 @@ impl MemFlags {
 
     pub fn ordered(self, ordering: Ordering) -> MemFlags {
         MemFlags(self.0 & !7 | ordering as u32)
+    }
+
+    pub fn scoped(self, scope: Scope) -> MemFlags {
+        MemFlags(self.0 & !0x30 | (scope as u32) << 4)
+    }
+
+    pub fn scope(self) -> Scope {
+        Scope::from_bits(self.0 >> 4 & 3)
     }
 
     /// The flags of the part of this access that starts `offset` bytes in.

@@ -13,6 +13,7 @@ mod dominators;
 mod entity;
 mod finish;
 mod function;
+pub mod gpu;
 mod inst;
 mod module;
 mod op;

@@ -253,6 +253,7 @@ pub struct Module {
     pub destructors: Vec<Constructor>,
     /// Only kept where pointers have 32 bits.
     pub interfaces: Vec<Interface>,
+    pub gpu: crate::gpu::Gpu,
     /// Module-level assembly.
     pub asm: Vec<u8>,
     names: Vec<u8>,
@@ -278,6 +279,7 @@ impl Module {
             constructors: Vec::new(),
             destructors: Vec::new(),
             interfaces: Vec::new(),
+            gpu: crate::gpu::Gpu::default(),
             asm: Vec::new(),
             names: Vec::new(),
         }

@@ -307,6 +307,7 @@ operations! {
     /// `(address, expected, new)`: strong and sequentially consistent. Gives the old contents.
     CompareSwap "cmpxchg" CompareSwap Int EFFECT;
     /// The immediate is an [`Ordering`](crate::Ordering). `Relaxed` only restrains the compiler.
+    /// On a GPU, the next word is a [`Scope`](crate::gpu::Scope).
     Fence "fence" Nullary None EFFECT;
     /// `(to, from, length)`
     MemCopy "memcpy" Bulk Int EFFECT;

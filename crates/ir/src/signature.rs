@@ -41,11 +41,13 @@ pub struct AbiParam {
     /// The type before legalization.
     pub original: Type,
     /// `ByVal`: the size of the copy. A result: its offset in the aggregate that is returned.
+    /// On a GPU, so it is for the leaves of a parameter.
     pub size_or_offset: u32,
     /// Which piece of `original` this is, from the least significant, and how many there are.
     pub part: u16,
     pub parts: u16,
     /// On the first leaf of an array, the number of leaves, else 0: some ABIs keep them together.
+    /// On a GPU, a structure counts as an array.
     pub array_leaves: u16,
     /// Whether this parameter is a leaf of a structure or an array.
     pub in_aggregate: bool,

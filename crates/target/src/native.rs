@@ -109,7 +109,7 @@ pub fn apply<E: Emit>(
     forms: &[Form],
     run: fn(&mut E, usize, &[Argument]) -> Results,
 ) -> Value {
-    let (index, root) = (emit.take() as usize, emit.take_value());
+    let (index, root) = (emit.take() as usize, Value(emit.take() as u32));
     let native = &natives[index];
     catalogue::note(catalogue::Fired::Native(index));
     let take = |param: &Parameter| match param {
