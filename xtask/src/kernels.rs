@@ -7,7 +7,7 @@ use std::process::Command;
 
 use crate::bench::{LLC, scratch};
 use crate::measure::Rounds;
-use crate::{Result, build_release, root, run as execute, tools};
+use crate::{Result, build_release, cargo, root, run as execute, tools};
 
 #[rustfmt::skip]
 const SHAPES: [[usize; 3]; 18] = [
@@ -138,4 +138,25 @@ pub fn minilm() -> Result<()> {
             .arg(example.join("requirements.txt")),
     )?;
     execute(python().arg(example.join("compare.py")).arg(build_release()?).arg(&folder))
+}
+
+/// Builds one file that needs only NVIDIA's driver and cuBLAS, and runs it if that driver is here.
+pub fn gpu_check() -> Result<()> {
+    execute(cargo().args([
+        "build",
+        "--release",
+        "--package=bisel",
+        "--example=gpu_check",
+        "--target-dir=target",
+    ]))?;
+    let check = root().join("target/bisel-gpu-check");
+    fs::copy(root().join("target/release/examples/gpu_check"), &check)?;
+    if Path::new("/dev/nvidiactl").exists() {
+        return execute(&mut Command::new(check));
+    }
+    println!(
+        "There is no NVIDIA GPU here, so nothing has run. Copy {} to a machine with one, and run it there.",
+        check.display()
+    );
+    Ok(())
 }

@@ -25,6 +25,7 @@ const USAGE: &str = "usage: cargo xtask test [ARGS]   install the tools that the
        cargo xtask embedding     measure the builder and the JIT beside Cranelift and LLVM, likewise
        cargo xtask kernels       measure matmuls from MLIR beside OpenBLAS and LIBXSMM, likewise
        cargo xtask minilm        compile a language model, and compare it with ONNX Runtime
+       cargo xtask gpu-check     build a check of results and speed for a machine with an NVIDIA GPU
        cargo xtask dist          build a release archive in target/dist
        cargo xtask installs      check that each way to install gives a command that works
        cargo xtask includes      fetch the benchmark's programs, and print the flags for their headers";
@@ -56,6 +57,7 @@ fn main() -> ExitCode {
         }),
         Some((task, [])) if task == "kernels" => tools::install().and_then(|()| kernels::run()),
         Some((task, [])) if task == "minilm" => kernels::minilm(),
+        Some((task, [])) if task == "gpu-check" => kernels::gpu_check(),
         Some((task, [])) if task == "dist" => {
             dist::archive().map(|path| println!("{}", path.display()))
         }

@@ -1,5 +1,11 @@
 //! MLIR's graphs: reads one, and has its kernels made for the target.
 
+#[allow(missing_docs, reason = "only `internal` exports it")]
+pub mod gpu;
+#[cfg(all(feature = "command", target_os = "linux"))]
+#[allow(missing_docs, reason = "only `internal` exports it")]
+pub mod run;
+
 use bisel_graph::{Program, Span};
 use bisel_ir::{Cpu, Function, Module, SymbolKind};
 use bisel_kernel::{Machine, Settings};
@@ -50,7 +56,15 @@ pub fn read(input: &[u8], options: &Options) -> Result<(Module, Vec<(Function, S
             "stopping at a pass is not supported for MLIR's dialects; `-print-after` is",
         ));
     }
-    let (mut program, machine, settings) = prepare(input, options)?;
+    let (program, machine, settings) = prepare(input, options)?;
+    Ok(with_kernels(program, &machine, settings))
+}
+
+fn with_kernels(
+    mut program: Program,
+    machine: &Machine,
+    settings: Settings,
+) -> (Module, Vec<(Function, Span)>) {
     program.module.cpus.push(Cpu::default());
     for kernel in &program.kernels {
         if let SymbolKind::Function(info) = &mut program.module.symbols[kernel.symbol.index()].kind
@@ -58,9 +72,9 @@ pub fn read(input: &[u8], options: &Options) -> Result<(Module, Vec<(Function, S
             info.cpu = KERNELS;
         }
     }
-    let kernels = bisel_kernel::compile(&mut program, &machine, settings);
+    let kernels = bisel_kernel::compile(&mut program, machine, settings);
     program.functions.extend(kernels);
-    Ok((program.module, program.functions))
+    (program.module, program.functions)
 }
 
 /// Turns on the vector code that only graphs get. On RISC-V, generic vectors cannot use it.
@@ -80,20 +94,38 @@ pub fn header(input: &[u8]) -> Result<String, Error> {
     bisel_graph::header(input).map_err(|error| from_graph(error, input))
 }
 
+/// Gives the line of a place in the input.
+fn lines_of(input: &[u8]) -> impl Fn(usize) -> usize + use<> {
+    let ends: Vec<usize> =
+        input.iter().enumerate().filter(|it| *it.1 == b'\n').map(|it| it.0).collect();
+    move |at| 1 + ends.partition_point(|&end| end < at)
+}
+
 /// Tells how the cost model chooses a plan for each kernel, of one function or of all.
 pub fn explain(input: &[u8], function: Option<&str>, options: &Options) -> Result<String, Error> {
     let explain = || {
-        let (program, machine, settings) = prepare(input, options)?;
+        let api = gpu::api_of(input, options)?;
+        let (program, machine, settings) =
+            prepare(input, &if api.is_some() { gpu::for_host(options) } else { options.clone() })?;
         if let Some(name) =
             function.filter(|name| !program.entries.iter().any(|it| it.name == name.as_bytes()))
         {
             return Err(Error::new(format!("it defines no function `{}`", name.escape_debug())));
         }
-        let lines: Vec<usize> =
-            input.iter().enumerate().filter(|it| *it.1 == b'\n').map(|it| it.0).collect();
-        Ok(bisel_kernel::explain(&program, &machine, settings, function, |at| {
-            1 + lines.partition_point(|&end| end < at)
-        }))
+        let is_wanted = |kernel: &str| {
+            function.is_none_or(|name| {
+                kernel.strip_prefix(name).is_some_and(|rest| rest.starts_with('.'))
+            })
+        };
+        Ok(match api {
+            Some(api) => gpu::plan(&program, (&machine, settings), api, options).describe(
+                &program,
+                true,
+                is_wanted,
+                lines_of(input),
+            ),
+            None => bisel_kernel::explain(&program, &machine, settings, is_wanted, lines_of(input)),
+        })
     };
     crate::guard::guard("planning", explain).map_err(Error::new)?
 }

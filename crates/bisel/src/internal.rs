@@ -5,6 +5,9 @@ use bisel_opt::{Optimizer, Settings, Stop};
 use bisel_target::Linking;
 pub use bisel_text::Encoding;
 
+pub use crate::graphs::gpu::{Offloaded, api_of};
+#[cfg(all(feature = "command", target_os = "linux"))]
+pub use crate::graphs::run::{Array, Graph};
 pub use crate::graphs::{explain as explain_graph, header, is_graph};
 pub use crate::guard::{INTERNAL_ERROR, is_guarded};
 use crate::input::from_reader;
@@ -26,8 +29,8 @@ pub fn set_control(options: &mut Options, control: Control) -> Result<(), Error>
     control.check().map(|()| options.control = control)
 }
 
-pub fn set_candidate(options: &mut Options, candidate: usize) {
-    options.control.candidate = candidate;
+pub fn set_choices(options: &mut Options, candidate: usize, weighs_offloading: bool) {
+    (options.control.candidate, options.control.weighs_offloading) = (candidate, weighs_offloading);
 }
 
 /// Reads all of a module, which checks it.

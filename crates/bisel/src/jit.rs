@@ -155,7 +155,7 @@ impl Jit {
 }
 
 /// Loaded code is part of no executable, whatever its front end was told.
-fn assume_nothing_is_near(module: &mut bisel_ir::Module) {
+pub(crate) fn assume_nothing_is_near(module: &mut bisel_ir::Module) {
     module.pie = false;
     for data in &mut module.symbols {
         data.tls = data.tls.map(|_| TlsModel::GeneralDynamic);

@@ -79,6 +79,8 @@ pub struct Control {
     pub skips_generic_passes: bool,
     /// For a graph's kernels: the place of the plan to take, in the cost model's order.
     pub candidate: usize,
+    /// For a graph on a GPU: whether the cost model may leave to the CPU what the device could do.
+    pub weighs_offloading: bool,
     pub log: Log,
     pub(crate) inserted: Vec<(Point, String, Shared<Run>)>,
     pub(crate) policy: Option<Shared<dyn Policy>>,

@@ -14,6 +14,7 @@ use bisel_ir::{Function, Module};
 use bisel_target::Refusal;
 use bisel_text::Writer;
 
+use crate::graphs::gpu;
 use crate::guard::guard;
 use crate::input::{self, Bodies, from_reader};
 use crate::target::Target;
@@ -44,11 +45,27 @@ pub(crate) fn compile_adjusted(
     adjust: fn(&mut Module),
     output: &mut dyn Write,
 ) -> Result<Timings, Error> {
-    let mut watch = Stopwatch::start(options.time_passes);
+    let watch = Stopwatch::start(options.time_passes);
+    if let Some(api) = gpu::api_of(input, options)? {
+        let written = output.write_all(&gpu::Offloaded::read(input, api, options)?.code);
+        return written
+            .map(|()| watch.timings)
+            .map_err(|error| Error::new(format!("cannot write the output: {error}")));
+    }
     let (mut module, bodies, options) =
         guard("reading the module", || input::read(input, options)).map_err(Error::new)??;
-    let (options, control) = (&*options, &options.control);
     adjust(&mut module);
+    compile_read(input, (module, bodies), &options, watch, output)
+}
+
+pub(crate) fn compile_read(
+    input: &[u8],
+    (module, bodies): (Module, Bodies),
+    options: &Options,
+    mut watch: Stopwatch,
+    output: &mut dyn Write,
+) -> Result<Timings, Error> {
+    let control = &options.control;
     let mut target = Target::choose(&module, options)?;
     if let Bodies::Graph(_) = bodies {
         crate::graphs::adjust(&mut target, options)?;

@@ -1,6 +1,7 @@
 //! From MLIR's operations to a [`Program`]. This file declares the module's functions and globals.
 
 mod buffers;
+mod caller;
 mod control;
 mod elementwise;
 mod function;
@@ -16,6 +17,7 @@ mod vector;
 
 use bisel_ir::{FunctionInfo, Linkage, Module, Symbol, SymbolData, SymbolKind};
 use bisel_mlir::{self as mlir, Attribute, Dictionary, Document, Operation, Span};
+pub use caller::{add_caller, result_offsets};
 pub use named::is_structured;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -167,6 +169,7 @@ impl<'d> Unit<'d> {
                     results: callee.results,
                     is_defined: has_body(operation),
                     has_c_interface,
+                    wrapper: None,
                 });
             }
             "memref.global" => {
@@ -206,6 +209,7 @@ impl<'d> Unit<'d> {
         let wrapper = has_c_interface
             .then(|| self.add_function(&wrapper_name, has_body(operation), false))
             .transpose()?;
+        self.program.entries[index].wrapper = wrapper;
         let mut functions = Vec::new();
         if has_body(operation) {
             if let Some((target, alias)) = wrapper.zip(crate::header::alias(name, index)) {

@@ -23,9 +23,10 @@ pub use affine::Affine;
 use bisel_ir::{Function, Module, Symbol, Type};
 pub use bisel_mlir::{Error, Result, Span};
 pub use body::{Access, Body, Dot, Id, Node, Place};
-pub use constants::{Constants, little_endian};
+pub use constants::{Constants, little_endian, widen};
+pub use import::{add_caller, result_offsets};
 pub use kind::{Form, Kind};
-pub use nest::{Dim, Nest, Role, Store, Sum};
+pub use nest::{Dim, Nest, Role, Store, Sum, identity};
 pub use syntax::is_graph;
 
 /// Every buffer and constant of ours is aligned to this, and so many bytes after it can be read.
@@ -45,12 +46,49 @@ pub struct Kernel {
     pub symbol: Symbol,
     pub nest: Nest,
     pub params: Vec<Type>,
-    /// By parameter: whether it points into a buffer of ours.
-    pub is_padded: Vec<bool>,
+    pub passed: Vec<Passed>,
+    /// The first kernel of its *run*: those that are called in a row, with no other code between them.
+    pub run: usize,
     /// The operation that does most of its work, and how many were fused with that.
     pub operation: String,
     pub span: Span,
     pub fused: usize,
+}
+
+/// What one of a kernel's parameters stands for. A scalar is like the memory at its value.
+#[derive(Clone, Copy, Debug)]
+pub struct Passed {
+    /// The same for the same thing, within a run. Only memrefs may overlap, and a kernel with one ends its run.
+    pub place: Place,
+    pub origin: Origin,
+    /// Those of a tensor.
+    pub bytes: Option<u64>,
+    /// Whether it points into a buffer of ours.
+    pub is_padded: bool,
+    /// Whether it may be read after the run.
+    pub outlives: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// Of the function that calls the kernel.
+    Argument(usize),
+    Result(usize),
+    Constant(u32),
+    Temporary,
+    Computed,
+}
+
+impl std::fmt::Display for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Origin::Argument(index) => write!(f, "argument {index}"),
+            Origin::Result(index) => write!(f, "result {index}"),
+            Origin::Constant(_) => f.write_str("constant"),
+            Origin::Temporary => f.write_str("temporary"),
+            Origin::Computed => f.write_str("from scalar code"),
+        }
+    }
 }
 
 /// A function of the text.
@@ -60,6 +98,7 @@ pub struct Entry {
     pub results: Vec<Kind>,
     pub is_defined: bool,
     pub has_c_interface: bool,
+    pub wrapper: Option<Symbol>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

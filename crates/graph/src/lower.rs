@@ -1,8 +1,8 @@
 //! Turns nodes into generic SSA, as scalars or with the same operation in every lane.
 
 use bisel_ir::{
-    AbiParam, Block, Builder, CallInfo, IntPredicate, MemFlags, Op, Shape, Signature, Tail, Type,
-    Value,
+    AbiParam, Block, Builder, CallInfo, Function, IntPredicate, MemFlags, Op, Shape, Signature,
+    Symbol, Tail, Type, Value,
 };
 
 use crate::{Body, Id, Node, PADDING, Place};
@@ -53,6 +53,41 @@ pub fn splat(out: &mut Builder, scalar: Value, lanes: u32) -> Value {
 
 pub fn plain(types: impl IntoIterator<Item = Type>) -> Vec<AbiParam> {
     types.into_iter().map(AbiParam::new).collect()
+}
+
+/// As the fields of a structure.
+pub fn as_results(types: impl IntoIterator<Item = Type>) -> Vec<AbiParam> {
+    let (mut results, mut end) = (plain(types), 0u32);
+    let is_aggregate = results.len() > 1;
+    for result in &mut results {
+        let size = result.ty.bytes().next_power_of_two();
+        (result.size_or_offset, result.in_aggregate) = (end.next_multiple_of(size), is_aggregate);
+        end = result.size_or_offset + size;
+    }
+    results
+}
+
+/// It returns zeros, if anything.
+pub fn function(
+    symbol: Symbol,
+    params: &[Type],
+    results: &[Type],
+    body: impl FnOnce(&mut Builder),
+) -> Function {
+    let (mut function, [params, results]) =
+        (Function::default(), [params, results].map(|it| plain(it.iter().copied())));
+    let mut out = Builder::new(
+        &mut function,
+        symbol,
+        POINTER,
+        Signature { params: &params, results: &results, info: CallInfo::default() },
+    );
+    body(&mut out);
+    let zeros: Vec<Value> = results.iter().map(|it| out.zero(it.ty)).collect();
+    out.ret(&zeros);
+    out.finish().expect("every loop is closed");
+    debug_assert_eq!(bisel_ir::verify::all(&function), Ok(()));
+    function
 }
 
 /// Gives the result, if there is one.
@@ -108,7 +143,7 @@ pub fn temporary(out: &mut Builder, bytes: u64) -> (Value, Option<Value>) {
     const MOST_ON_STACK: u64 = 32 << 10;
     match bytes {
         0 => (out.undef(POINTER), None),
-        ..=MOST_ON_STACK => (out.stack_slot(bytes + PADDING, PADDING.ilog2() as u8), None),
+        1..=MOST_ON_STACK => (out.stack_slot(bytes + PADDING, PADDING.ilog2() as u8), None),
         _ => {
             let [allocated, aligned] = allocate(out, bytes, PADDING);
             (aligned, Some(allocated))

@@ -4,7 +4,10 @@
 //! reducing dimensions in their order, and then the stores run. No two points store to one place,
 //! and none loads what another stores. No extent is zero, and the body has only what is needed.
 
+mod rewrites;
+
 use bisel_ir::{Op, Type};
+pub use rewrites::identity;
 
 use crate::{Access, Affine, Body, Id, Node, Place};
 

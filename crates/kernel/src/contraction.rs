@@ -5,8 +5,7 @@ mod dots;
 mod library;
 mod transposing;
 
-use bisel_graph::{Access, Affine, Dim, Id, Nest, Node, PADDING, Place, Role, Store};
-use bisel_ir::Op;
+use bisel_graph::{Access, Affine, Dim, Id, Nest, Node, PADDING, Place, Role};
 pub use blocking::Blocking;
 pub use dots::with_dots;
 pub use library::by_library;
@@ -15,20 +14,9 @@ pub use transposing::with_sums_in_lanes;
 use crate::cost::Analysis;
 use crate::plan::{Plan, Step};
 
-/// What the first sum multiplies.
-pub fn factors(nest: &Nest) -> Option<[Id; 2]> {
-    let (body, next) = (&nest.body, nest.sums.first()?.next);
-    let args = match body.node(next) {
-        Node::Apply(Op::FMulAdd, args, _) => args,
-        Node::Dot(_, args) => &args[..],
-        _ => body.args_of(Op::Add, next)?.iter().find_map(|&term| body.args_of(Op::Mul, term))?,
-    };
-    Some([args[0], args[1]])
-}
-
 /// The same, with the one that changes along the columns last.
 fn factors_along(nest: &Nest, dependences: &[u64], column: usize) -> Option<[Id; 2]> {
-    let [a, b] = factors(nest)?;
+    let [a, b] = nest.factors()?;
     match [a, b].map(|it| dependences[it.index()] >> column & 1) {
         [0, 1] => Some([a, b]),
         [1, 0] => Some([b, a]),
@@ -62,30 +50,6 @@ fn layout(nest: &Nest, dims: &[usize], size: u32, pitch: u64) -> (Affine, u64) {
         bytes = bytes.saturating_mul(nest.dims[dim].extent.max(if index == 0 { pitch } else { 0 }));
     }
     (at, bytes)
-}
-
-/// A nest without sums that stores a node. It leaves out the dimensions that the place does not change with.
-fn storing(nest: &Nest, value: Id, access: Access) -> Nest {
-    let dim = |(dim, own): (usize, &Dim)| match own.role {
-        Role::Outer(_) => *own,
-        _ => Dim {
-            extent: if access.at.step(dim) == 0 { 1 } else { own.extent },
-            role: Role::Parallel,
-        },
-    };
-    Nest {
-        dims: nest.dims.iter().enumerate().map(dim).collect(),
-        stores: vec![Store { access, value }],
-        ..nest.clone()
-    }
-    .pruned()
-}
-
-/// The nest with a load in place of a node.
-fn loading(nest: &Nest, replaced: Id, access: &Access) -> Nest {
-    nest.rewritten(|body, id, node, ty| {
-        body.add(if id == replaced { Node::Load(access.clone()) } else { node }, ty)
-    })
 }
 
 /// Whether all that the nest does is to store its one sum.

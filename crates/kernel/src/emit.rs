@@ -6,9 +6,9 @@ mod sums;
 mod threads;
 mod values;
 
-use bisel_graph::lower::{self, POINTER};
+use bisel_graph::lower::{self, POINTER, function};
 use bisel_graph::{Affine, Kernel, Nest, PADDING, Place, Program, Role};
-use bisel_ir::{Builder, CallInfo, Function, IntPredicate, Op, Signature, Symbol, Type, Value};
+use bisel_ir::{Builder, Function, IntPredicate, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::Machine;
@@ -30,28 +30,6 @@ struct Emitter<'e, 'f> {
     packs: FxHashMap<Place, u32>,
     /// Those of the repeats around the step at hand.
     counters: Vec<Value>,
-}
-
-fn function(
-    symbol: Symbol,
-    params: &[Type],
-    results: &[Type],
-    body: impl FnOnce(&mut Builder),
-) -> Function {
-    let (mut function, [params, results]) =
-        (Function::default(), [params, results].map(|it| lower::plain(it.iter().copied())));
-    let mut out = Builder::new(
-        &mut function,
-        symbol,
-        POINTER,
-        Signature { params: &params, results: &results, info: CallInfo::default() },
-    );
-    body(&mut out);
-    let zeros: Vec<Value> = results.iter().map(|it| out.zero(it.ty)).collect();
-    out.ret(&zeros);
-    out.finish().expect("every loop is closed");
-    debug_assert_eq!(bisel_ir::verify::all(&function), Ok(()));
-    function
 }
 
 pub fn kernel(
@@ -79,7 +57,7 @@ fn readable(kernel: &Kernel) -> Vec<i64> {
             .filter(|it| it.0.place == Place::Argument(index as u32) && it.0.extra.is_none());
         let end =
             own.map(|(access, ty)| kernel.nest.span_of(access, ty).end).max().unwrap_or(i64::MIN);
-        end.saturating_add(if kernel.is_padded[index] { PADDING as i64 } else { 0 })
+        end.saturating_add(if kernel.passed[index].is_padded { PADDING as i64 } else { 0 })
     };
     (0..kernel.params.len()).map(end).collect()
 }

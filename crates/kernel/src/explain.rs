@@ -4,20 +4,18 @@ use bisel_graph::{Program, Role};
 
 use crate::{Machine, Settings, schedule};
 
-/// `line_of` takes a place in the input. With a name, only that function's kernels are told of.
+/// `line_of` takes a place in the input. Only the kernels whose names are wanted are told of.
 pub fn explain(
     program: &Program,
     machine: &Machine,
     settings: Settings,
-    only: Option<&str>,
-    mut line_of: impl FnMut(usize) -> usize,
+    is_wanted: impl Fn(&str) -> bool,
+    line_of: impl Fn(usize) -> usize,
 ) -> String {
     let mut text = format!("estimates in cycles, for the {} core\n", machine.core.name);
     for kernel in &program.kernels {
         let name = program.module.display_name(kernel.symbol);
-        if only.is_some_and(|only| {
-            !name.strip_prefix(only).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        }) {
+        if !is_wanted(&name) {
             continue;
         }
         let schedule = schedule::of(&kernel.nest, machine, settings);

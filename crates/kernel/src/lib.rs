@@ -14,7 +14,7 @@ mod plan;
 mod schedule;
 mod simd;
 
-use bisel_graph::{Program, Span};
+use bisel_graph::{Kernel, Program, Span};
 use bisel_ir::Function;
 pub use explain::explain;
 pub use machine::Machine;
@@ -27,6 +27,12 @@ pub struct Settings {
     pub blas: bool,
     /// Overrules the cost model: the place in its order, modulo the number of candidates.
     pub candidate: usize,
+}
+
+/// About how long a kernel takes.
+pub fn cycles(kernel: &Kernel, machine: &Machine, settings: Settings) -> f64 {
+    let parts = schedule::of(&kernel.nest, machine, settings).parts.into_iter();
+    parts.map(|part| part.candidates[0].cycles / part.tasks as f64).fold(0.0, f64::max)
 }
 
 /// Takes the program's kernels, and gives their functions.

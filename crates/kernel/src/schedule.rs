@@ -1,7 +1,6 @@
 //! Settles how one kernel runs: on how many threads, and by which plan on each.
 
 use bisel_graph::{Dim, Nest, Node, Role};
-use bisel_ir::Op;
 
 use crate::plan::Plan;
 use crate::{Machine, Settings, candidates};
@@ -33,7 +32,7 @@ impl Schedule {
 
 /// Fuses the products in sums, and expands the conversions that the machine lacks.
 fn prepared(nest: &Nest, machine: &Machine) -> Nest {
-    let mut nest = nest.rewritten(|body, _, node, ty| match node {
+    let nest = nest.rewritten(|body, _, node, ty| match node {
         Node::Widen(bisel_ir::Type::F16, _) | Node::Narrow(bisel_ir::Type::F16, _)
             if machine.converts_f16() =>
         {
@@ -41,17 +40,7 @@ fn prepared(nest: &Nest, machine: &Machine) -> Nest {
         }
         _ => body.add_without_halves(node, ty),
     });
-    for (index, sum) in (0..).zip(&mut nest.sums) {
-        let Some(&[a, b]) = nest.body.args_of(Op::FAdd, sum.next) else { continue };
-        let (carried, term) =
-            if *nest.body.node(a) == Node::Carried(index) { (a, b) } else { (b, a) };
-        if let (Some(&[x, y]), true) =
-            (nest.body.args_of(Op::FMul, term), *nest.body.node(carried) == Node::Carried(index))
-        {
-            sum.next = nest.body.apply(Op::FMulAdd, &[x, y, carried]);
-        }
-    }
-    nest.pruned()
+    nest.with_fused_products()
 }
 
 pub fn of(nest: &Nest, machine: &Machine, settings: Settings) -> Schedule {

@@ -15,7 +15,9 @@ use super::function::{Held, Importer, Item, View};
 use crate::fuse::{self, Pending};
 use crate::kind::{dense_strides, held};
 use crate::lower::{self, POINTER};
-use crate::{Access, Affine, Body, Id, Kernel, Kind, Nest, Node, PADDING, Place, Store};
+use crate::{
+    Access, Affine, Body, Id, Kernel, Kind, Nest, Node, Origin, PADDING, Passed, Place, Store,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Storage {
@@ -37,6 +39,8 @@ struct Tensor {
 pub struct Buffers {
     workspace: Value,
     pub size: u64,
+    /// The addresses and scalars that are the function's arguments or results.
+    pub origins: FxHashMap<Value, Origin>,
     tensors: Vec<Tensor>,
     pending: Vec<Pending>,
     /// The slots that are taken, in order, each with its tensor.
@@ -45,7 +49,8 @@ pub struct Buffers {
 
 impl Buffers {
     pub fn new(workspace: Value) -> Buffers {
-        Buffers { workspace, size: 0, tensors: Vec::new(), pending: Vec::new(), slots: Vec::new() }
+        let (origins, tensors, pending, slots) = Default::default();
+        Buffers { workspace, size: 0, origins, tensors, pending, slots }
     }
 
     fn give_slot(&mut self, id: u32) {
@@ -67,6 +72,20 @@ impl Buffers {
     fn is_wanted(&self, id: u32) -> bool {
         let tensor = &self.tensors[id as usize];
         tensor.holders > 0 || tensor.is_pinned
+    }
+
+    fn describe(&self, place: Place, value: Value) -> Passed {
+        let id = if let Place::Tensor(id) = place { Some(id) } else { None };
+        let tensor = id.map(|id| &self.tensors[id as usize]);
+        let is_padded = tensor.is_some_and(|it| matches!(it.storage, Storage::Slot(_)));
+        let otherwise = if is_padded { Origin::Temporary } else { Origin::Computed };
+        Passed {
+            place,
+            origin: self.origins.get(&value).copied().filter(|_| !is_padded).unwrap_or(otherwise),
+            bytes: tensor.map(|it| it.bytes),
+            is_padded,
+            outlives: id.is_none_or(|id| self.is_wanted(id)),
+        }
     }
 
     /// Lets an elementwise nest write over an input that nothing else will read.
@@ -293,7 +312,7 @@ impl Importer<'_, '_> {
             pending,
             &|place| !matches!(place, Place::Tensor(id) if !self.buffers.is_wanted(id)),
         );
-        let mut last = FxHashMap::default();
+        let (run, mut last) = (self.unit.program.kernels.len(), FxHashMap::default());
         for (index, it) in nests.iter().enumerate() {
             last.extend(it.nest.accesses().map(|(access, _)| (access.place, index)));
         }
@@ -306,12 +325,16 @@ impl Importer<'_, '_> {
             if it.is_whole {
                 self.buffers.reuse_input(&it.nest, |id| ends_before(id, index + 1));
             }
-            self.launch(it)?;
+            self.launch(it, run)?;
         }
         Ok(())
     }
 
-    fn launch(&mut self, Pending { nest, operation, span, fused, .. }: Pending) -> Out<()> {
+    fn launch(
+        &mut self,
+        Pending { nest, operation, span, fused, .. }: Pending,
+        run: usize,
+    ) -> Out<()> {
         // A scalar is like the place at its value.
         let mut passed: Vec<Place> = Vec::new();
         let mut number = |place: Place| {
@@ -332,11 +355,12 @@ impl Importer<'_, '_> {
             .iter_mut()
             .for_each(|it| it.access.place = Place::Argument(number(it.access.place)));
         let args: Vec<Value> = passed.iter().map(|&place| self.address(place)).collect();
-        let is_slot = |place: &Place| matches!(*place, Place::Tensor(id) if matches!(self.buffers.tensors[id as usize].storage, Storage::Slot(_)));
-        let (params, is_padded) = (
-            args.iter().map(|&arg| self.out.type_of(arg)).collect(),
-            passed.iter().map(is_slot).collect(),
-        );
+        let params = args.iter().map(|&arg| self.out.type_of(arg)).collect();
+        let passed = passed
+            .iter()
+            .zip(&args)
+            .map(|(&place, &arg)| self.buffers.describe(place, arg))
+            .collect();
         let short = operation.split_once('.').map_or("", |it| it.1);
         let symbol = self
             .unit
@@ -345,7 +369,8 @@ impl Importer<'_, '_> {
             symbol,
             nest,
             params,
-            is_padded,
+            passed,
+            run,
             operation,
             span,
             fused,

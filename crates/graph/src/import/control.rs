@@ -32,6 +32,9 @@ fn exact_kind(item: &Item) -> Kind {
     }
 }
 
+/// One turn of a loop. It gets the counter and the carried values, the join, and the next counter.
+type Turn<'t, T> = dyn FnMut(&mut T, Vec<Item>, &Join, Item) -> Out<()> + 't;
+
 impl<'d> Importer<'d, '_> {
     /// Nothing may be pending.
     pub fn join(&mut self, kinds: Vec<Kind>) -> Join {
@@ -115,7 +118,7 @@ impl<'d> Importer<'d, '_> {
         [first, end, step]: [Value; 3],
         predicate: IntPredicate,
         carried: &[Item],
-        body: &mut dyn FnMut(&mut Self, Vec<Item>, &Join, Item) -> Out<()>,
+        body: &mut Turn<Self>,
     ) -> Out<Vec<Item>> {
         let ty = self.out.type_of(first);
         let items: Vec<Item> =

@@ -53,6 +53,8 @@ pub fn on_numbers(body: &mut Body, operation: &Operation, args: &[Number]) -> Re
     }
 }
 
+type Compute<'c> = dyn Fn(&mut Body, &[Number]) -> Res<Vec<Number>> + 'c;
+
 impl Importer<'_, '_> {
     pub fn elementwise(&mut self, operation: &Operation, args: &[Item]) -> Out<Vec<Item>> {
         match &*operation.name {
@@ -86,7 +88,7 @@ impl Importer<'_, '_> {
         &mut self,
         like: &Kind,
         args: &[Item],
-        compute: &dyn Fn(&mut Body, &[Number]) -> Res<Vec<Number>>,
+        compute: &Compute,
     ) -> Out<Vec<Item>> {
         let mut trial = Body::default();
         let numbers: Vec<Number> = args

@@ -13,7 +13,7 @@ use super::{Callee, Out, Unit, located};
 use crate::lower::{self, POINTER};
 use crate::scalar::Number;
 use crate::syntax::{is_known, unsupported};
-use crate::{Body, Form, Id, Kind, Node, Place};
+use crate::{Body, Form, Id, Kind, Node, Origin, Place};
 
 #[derive(Clone)]
 pub struct Item {
@@ -140,7 +140,7 @@ pub fn import<'d>(
     let params = lower::plain(
         [POINTER].into_iter().chain(callee.params.iter().flat_map(interface::inner_types)),
     );
-    let results = interface::as_results(callee.results.iter().flat_map(interface::inner_types));
+    let results = lower::as_results(callee.results.iter().flat_map(interface::inner_types));
     let signature = Signature { params: &params, results: &results, info: CallInfo::default() };
     let out = Builder::new(&mut function, Symbol(0), POINTER, signature);
     let (names, scope, dying, counters) = Default::default();
@@ -158,6 +158,11 @@ pub fn import<'d>(
         counters,
     };
     let mut values = (1..).map(Value);
+    let owners = callee.params.iter().enumerate();
+    let origins = owners.flat_map(|(index, kind)| {
+        vec![Origin::Argument(index); interface::inner_types(kind).len()]
+    });
+    importer.buffers.origins.extend(values.clone().zip(origins));
     let arguments =
         callee.params.iter().map(|kind| importer.receive(kind, &mut values)).collect::<Out<_>>()?;
     importer.graph(&operation.regions[0].blocks, arguments, None)?;

@@ -13,8 +13,8 @@ use super::function::{Held, Importer, Item, View};
 use super::{Callee, Out};
 use crate::attributes::Attributes;
 use crate::kind::held;
-use crate::lower::{self, POINTER, with_lanes};
-use crate::{Form, Kind, PADDING};
+use crate::lower::{self, POINTER, as_results, with_lanes};
+use crate::{Form, Kind, Origin, PADDING};
 
 /// What an entry point calls.
 pub struct Inner {
@@ -37,24 +37,12 @@ pub fn inner_types(kind: &Kind) -> Vec<Type> {
     if kind.is_buffer() { vec![POINTER; 2] } else { rows(kind, held(kind.element)) }
 }
 
-fn outer_types(kind: &Kind) -> Vec<Type> {
+pub fn outer_types(kind: &Kind) -> Vec<Type> {
     if kind.is_buffer() {
         vec![POINTER; 3 + 2 * kind.shape.len()]
     } else {
         rows(kind, kind.element)
     }
-}
-
-/// As the fields of a structure.
-pub fn as_results(types: impl IntoIterator<Item = Type>) -> Vec<AbiParam> {
-    let (mut results, mut end) = (lower::plain(types), 0u32);
-    let is_aggregate = results.len() > 1;
-    for result in &mut results {
-        let size = result.ty.bytes().next_power_of_two();
-        (result.size_or_offset, result.in_aggregate) = (end.next_multiple_of(size), is_aggregate);
-        end = result.size_or_offset + size;
-    }
-    results
 }
 
 /// LLVM has a vector of several dimensions as an array of rows.
@@ -66,15 +54,15 @@ fn as_array(kind: &Kind, mut params: Vec<AbiParam>) -> Vec<AbiParam> {
     params
 }
 
-struct Convention {
-    params: Vec<AbiParam>,
-    results: Vec<AbiParam>,
+pub struct Convention {
+    pub params: Vec<AbiParam>,
+    pub results: Vec<AbiParam>,
     /// The results, if the first parameter points to them instead.
-    stored: Option<Vec<AbiParam>>,
+    pub stored: Option<Vec<AbiParam>>,
 }
 
 impl Convention {
-    fn of(callee: &Callee, is_c: bool) -> Convention {
+    pub fn of(callee: &Callee, is_c: bool) -> Convention {
         let param = |kind: &Kind| match is_c && kind.is_buffer() {
             true => lower::plain([POINTER]),
             false => as_array(kind, lower::plain(outer_types(kind))),
@@ -95,7 +83,7 @@ impl Convention {
         }
     }
 
-    fn signature(&self) -> Signature<'_> {
+    pub fn signature(&self) -> Signature<'_> {
         Signature { params: &self.params, results: &self.results, info: CallInfo::default() }
     }
 }
@@ -161,7 +149,7 @@ fn load_fields(out: &mut Builder, address: Value, fields: &[AbiParam]) -> Vec<Va
     fields.iter().map(load).collect()
 }
 
-fn store_fields(out: &mut Builder, address: Value, fields: &[AbiParam], values: &[Value]) {
+pub fn store_fields(out: &mut Builder, address: Value, fields: &[AbiParam], values: &[Value]) {
     for (field, &value) in fields.iter().zip(values) {
         let at = out.offset(address, field.size_or_offset.into());
         out.store(field.ty, value, at, MemFlags::aligned(0));
@@ -173,7 +161,7 @@ fn slot_for(out: &mut Builder, fields: &[AbiParam]) -> Value {
     out.stack_slot(u64::from(end).next_multiple_of(PADDING), 4)
 }
 
-fn call(
+pub fn call(
     out: &mut Builder,
     symbol: Symbol,
     args: &[Value],
@@ -184,7 +172,7 @@ fn call(
     (0..count).map(move |index| first.plus(index))
 }
 
-fn build(
+pub fn build(
     symbol: Symbol,
     convention: &Convention,
     body: impl FnOnce(&mut Builder) -> Vec<Value>,
@@ -295,13 +283,14 @@ impl Importer<'_, '_> {
             .into());
         }
         let (mut values, mut copies) = (Vec::new(), Vec::new());
-        for (item, kind) in items.iter().zip(self.results) {
+        for (index, (item, kind)) in items.iter().zip(self.results).enumerate() {
             if kind.form != Form::Tensor {
                 values.extend(self.send(item, kind)?);
                 continue;
             }
             let [allocated, data] =
                 lower::allocate(&mut self.out, item.expect(kind)?.kind.bytes(), PADDING);
+            self.buffers.origins.insert(data, Origin::Result(index));
             if !self.direct(item, data) {
                 let copy = self.tensor_at(kind.clone(), data);
                 self.copy(item, &copy)?;

@@ -7,7 +7,7 @@
 use bisel_graph::{Access, Dim, Id, Nest, Node, Place, Role, Store};
 use bisel_ir::Op;
 
-use super::{Contraction, Draft, Inner, factors_along, is_bare, layout, loading, storing};
+use super::{Contraction, Draft, Inner, factors_along, is_bare, layout};
 use crate::Machine;
 use crate::candidates::{best_leaf, describe};
 use crate::cost::Analysis;
@@ -120,8 +120,8 @@ impl Blocking {
                 .filter(|dim| walks(left, dim))
                 .collect();
             let access = draft.scratch(layout(&nest, &dims, nest.body.ty(left).bytes(), 0))?;
-            steps.push(draft.count(best_leaf(storing(&nest, left, access.clone()), machine)));
-            nest = loading(&nest, left, &access);
+            steps.push(draft.count(best_leaf(nest.storing(left, access.clone()), machine)));
+            nest = nest.loading(left, &access);
         }
         let planner = Planner { blocking: self, columns, column, machine, is_constant };
         steps.extend(match self.packs_right {
@@ -240,7 +240,7 @@ impl Planner<'_> {
             nest.body.ty(node).bytes(),
             pitch,
         ))?;
-        Some((storing(nest, node, access.clone()), loading(nest, node, &access)))
+        Some((nest.storing(node, access.clone()), nest.loading(node, &access)))
     }
 
     fn packed_product(&self, draft: &mut Draft, nest: Nest, panel: usize) -> Option<Vec<Step>> {

@@ -6,7 +6,6 @@
 use bisel_graph::{Access, Affine, Body, Dot, Id, Nest, Node, Role, Sum};
 use bisel_ir::{Op, Type};
 
-use super::factors;
 use crate::cost::Analysis;
 
 const SIGNS: i64 = 0x8080_8080;
@@ -66,7 +65,7 @@ pub fn with_dots(analysis: &Analysis, column: usize) -> Option<Nest> {
     let (mut nest, machine) = (analysis.nest.clone(), analysis.machine);
     let ([sum], true) = (&nest.sums[..], analysis.is_reorderable) else { return None };
     let (mut start, [a, b]) =
-        (sum.start, factors(&nest).filter(|_| nest.body.ty(sum.next) == Type::I32)?);
+        (sum.start, nest.factors().filter(|_| nest.body.ty(sum.next) == Type::I32)?);
     let mut pair = [Factor::of(&nest.body, a)?, Factor::of(&nest.body, b)?];
     // The second is a vector; of a mixed pair, the first is unsigned.
     pair.sort_by_key(|it| it.access.at.step(column) != 0);

@@ -3,7 +3,7 @@
 use bisel_graph::{Access, Nest, Node, Role};
 use bisel_ir::Type;
 
-use super::{Draft, factors, is_bare, layout, loading, storing};
+use super::{Draft, is_bare, layout};
 use crate::candidates::best_leaf;
 use crate::cost::Analysis;
 use crate::plan::{Gemm, Plan, Step};
@@ -37,7 +37,8 @@ fn as_matrix(
 
 pub fn by_library(analysis: &Analysis, depth: u8) -> Option<Plan> {
     let (nest, machine) = (analysis.nest, analysis.machine);
-    let loads = factors(nest)?
+    let loads = nest
+        .factors()?
         .map(|id| if let Node::Load(access) = nest.body.node(id) { Some(access) } else { None });
     let ([Some(mut a), Some(mut b)], [sum], [k]) =
         (loads, &nest.sums[..], &Vec::from_iter(nest.dims_in(Role::Reducing))[..])
@@ -74,10 +75,10 @@ pub fn by_library(analysis: &Analysis, depth: u8) -> Option<Plan> {
         let has_started = *nest.body.node(sum.start) == Node::Load(c.0.clone());
         let mut steps = Vec::from_iter(
             (!has_started)
-                .then(|| draft.count(best_leaf(storing(&nest, sum.start, c.0.clone()), machine))),
+                .then(|| draft.count(best_leaf(nest.storing(sum.start, c.0.clone()), machine))),
         );
         let total = nest.body.ids().find(|&id| *nest.body.node(id) == Node::Total(0))?;
-        let mut epilogue = loading(&nest, total, &c.0);
+        let mut epilogue = nest.loading(total, &c.0);
         epilogue.dims[*k].extent = 1;
 
         // A library picks its instructions when it runs, so on x86-64 it has at least AVX2.

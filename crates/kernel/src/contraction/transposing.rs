@@ -4,7 +4,7 @@
 
 use bisel_graph::{Id, Node, Role};
 
-use super::{Draft, factors, layout, loading, storing};
+use super::{Draft, layout};
 use crate::candidates::{best_leaf, describe, vectors};
 use crate::cost::Analysis;
 use crate::plan::{Plan, Step};
@@ -18,7 +18,7 @@ pub fn with_sums_in_lanes(analysis: &Analysis) -> Option<Plan> {
         let mut loads = nest.body.loads().filter(|it| needed[it.0.index()]);
         loads.all(|(id, it)| it.at.step(along) == i64::from(nest.body.ty(id).bytes()))
     };
-    let copied = match factors(nest)?.map(|it| (it, runs_along(it))) {
+    let copied = match nest.factors()?.map(|it| (it, runs_along(it))) {
         [(_, true), (other, false)] | [(other, false), (_, true)] => other,
         _ => return None,
     };
@@ -31,8 +31,8 @@ pub fn with_sums_in_lanes(analysis: &Analysis) -> Option<Plan> {
         dims.filter(|&dim| dim != along && walked >> dim & 1 != 0).chain([along]).collect();
     let (mut draft, pitch) = (Draft::default(), nest.dims[along].extent.next_multiple_of(lanes));
     let access = draft.scratch(layout(nest, &dims, nest.body.ty(copied).bytes(), pitch))?;
-    let copy = draft.count(best_leaf(storing(nest, copied, access.clone()), machine));
-    let rest = loading(nest, copied, &access);
+    let copy = draft.count(best_leaf(nest.storing(copied, access.clone()), machine));
+    let rest = nest.loading(copied, &access);
     let analysis = Analysis::new(&rest, machine);
     let tiles = vectors(&analysis, along)
         .filter(|it| u64::from(it.lanes) == lanes)

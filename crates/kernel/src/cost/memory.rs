@@ -39,7 +39,7 @@ fn footprint(steps: &[(usize, u64)], size: u32, covered: &[u64]) -> Footprint {
 }
 
 pub fn cycles(nest: &Nest, tile: &Tile, core: &Core) -> [f64; 2] {
-    let mut streams: Vec<(&Access, u32, Vec<(usize, u64)>)> = Vec::new();
+    let mut streams: Vec<(&Access, u32, Vec<_>)> = Vec::new();
     for (access, ty) in nest.accesses() {
         if !streams.iter().any(|it| it.0.place == access.place && it.0.at.has_steps_of(&access.at))
         {

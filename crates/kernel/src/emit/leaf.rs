@@ -255,8 +255,9 @@ impl Leaf<'_, '_, '_> {
         }
         let (reduces, nest) = (self.tile.columns.reduces(self.nest), self.nest);
         let cells = self.cells_by_row();
+        let is_masked = self.pieces.iter().any(|it| it.active < it.lanes);
         // A load of a sum's start would wait for a masked store to the row before, which it overlaps.
-        for &cell in &cells {
+        for &cell in cells.iter().filter(|_| is_masked) {
             self.cell = cell;
             let totals = nest.body.ids().filter(|&id| matches!(nest.body.node(id), Node::Total(_)));
             totals.for_each(|id| _ = self.value(id));

@@ -4,7 +4,7 @@
 //! so that no step waits for a load of the output.
 
 use bisel_graph::lower;
-use bisel_graph::{Id, Node, Role};
+use bisel_graph::{Id, Node, Role, identity};
 use bisel_ir::{IntPredicate, Op, Type, Value};
 
 use super::Emitter;
@@ -12,25 +12,6 @@ use super::leaf::Leaf;
 
 /// How many steps a turn of a loop has at most.
 const MOST_PER_TURN: u64 = 4;
-
-/// The bits of the number that changes nothing.
-fn identity(op: Op, ty: Type) -> u64 {
-    let (ones, float) = (u64::MAX >> (64 - ty.bits()), |it: f64| {
-        if ty == Type::F32 { (it as f32).to_bits().into() } else { it.to_bits() }
-    });
-    match op {
-        Op::Mul => 1,
-        Op::And | Op::UMin => ones,
-        Op::SMin => ones >> 1,
-        Op::SMax => ones ^ ones >> 1,
-        Op::FAdd => float(-0.0),
-        Op::FMul => float(1.0),
-        Op::Minimum => float(f64::INFINITY),
-        Op::Maximum => float(f64::NEG_INFINITY),
-        Op::MinNum | Op::MaxNum => float(f64::NAN),
-        _ => 0,
-    }
-}
 
 impl Leaf<'_, '_, '_> {
     fn columns(&self) -> usize {

@@ -4,11 +4,11 @@
 //! Each gets the address of a *task*: its number within its part, and the address of the arguments.
 //! If a thread cannot be started, the caller does that task too.
 
-use bisel_graph::lower::{self, POINTER};
+use bisel_graph::lower::{self, POINTER, function};
 use bisel_graph::{Kernel, Program};
 use bisel_ir::{Builder, Function, IntPredicate, MemFlags, Symbol, Tail, Type, Value};
 
-use super::{function, plan};
+use super::plan;
 use crate::Machine;
 use crate::schedule::Schedule;
 

@@ -19,9 +19,10 @@ pub fn reach(code: &mut Code, mem: Mem) -> Mem {
 
 pub fn configure(code: &mut Code, shape: i64) -> i64 {
     if shape != 0 && shape != code.vector_shape.into() {
-        // No group of several registers is allocated, so only the fractions count.
-        let group = if shape & 7 >= member::GROUPING_MF8 { shape & 7 } else { member::GROUPING_M1 };
-        form::vsetivli_iii(code, shape >> 8, shape >> 3 & 3, group);
+        // No group of several registers is allocated, so only the fractions that hold an element count.
+        let (width, group) = (shape >> 3 & 3, shape & 7);
+        let group = if group >= member::GROUPING_MF8 + width { group } else { member::GROUPING_M1 };
+        form::vsetivli_iii(code, shape >> 8, width, group);
         code.vector_shape = shape as u16;
     }
     shape

@@ -7,9 +7,14 @@ use crate::description::FORMS;
 
 /// The first form of an instruction.
 const fn named(name: &str) -> u16 {
+    const fn are_equal(a: &[u8], b: &[u8]) -> bool {
+        match (a, b) {
+            ([x, a @ ..], [y, b @ ..]) => *x == *y && are_equal(a, b),
+            _ => a.is_empty() && b.is_empty(),
+        }
+    }
     let mut index = 0;
-    // No name has capitals, and this is the comparison that constants may use.
-    while !FORMS[index].name.as_bytes().eq_ignore_ascii_case(name.as_bytes()) {
+    while !are_equal(FORMS[index].name.as_bytes(), name.as_bytes()) {
         index += 1;
     }
     index as u16

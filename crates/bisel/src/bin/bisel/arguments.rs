@@ -93,6 +93,9 @@ pub struct Arguments {
     /// Write the C header for an MLIR graph, and give every public function a wrapper for it
     #[arg(long, value_name = "FILE")]
     pub emit_header: Option<PathBuf>,
+    /// Where the launch plan of a graph for a GPU goes [default: beside the output, ending in .plan.json]
+    #[arg(long, value_name = "FILE")]
+    pub emit_plan: Option<PathBuf>,
     #[command(flatten)]
     graphs: Graphs,
     #[command(flatten)]
@@ -120,9 +123,13 @@ impl Arguments {
     pub fn output(&self) -> Option<PathBuf> {
         let Some(given) = &self.output else {
             let (input, old) = (self.input()?, self.input()?.extension().unwrap_or_default());
+            let triple = self.options().ok().and_then(|it| it.triple).unwrap_or_default();
+            let is_for = |architecture| triple.starts_with(architecture);
             let extension = match (self.passes.control().stops(), self.file_type()) {
                 (true, _) if old == "mlir" => "out.mlir",
                 (true, _) => "mlir",
+                _ if is_for("spirv") => "spv",
+                _ if is_for("nvptx") => "ptx",
                 (_, FileType::Object) => "o",
                 _ => "s",
             };
@@ -174,12 +181,12 @@ impl Arguments {
         options.jobs = self.jobs;
         options.time_passes = self.time_passes;
         options.c_interface = self.emit_header.is_some();
-        self.graphs.apply(&mut options);
+        self.graphs.apply(&mut options)?;
         Ok(options)
     }
 }
 
-/// Compile a module into memory, and run its `main`
+/// Compile a module into memory and run its `main`, or call a function of an MLIR graph
 #[derive(Parser)]
 #[command(name = "run")]
 pub struct Run {
@@ -199,6 +206,9 @@ pub struct Run {
     #[arg(required = true, trailing_var_arg = true, value_names = ["FILE", "ARGS"], num_args = 1..)]
     #[arg(value_hint = clap::ValueHint::AnyPath)]
     pub words: Vec<OsString>,
+    #[cfg(target_os = "linux")]
+    #[command(flatten)]
+    pub for_graph: crate::graphs::run::Flags,
 }
 
 /// Runs the subcommand that `main` has seen.
@@ -232,6 +242,7 @@ Examples:
   bisel -O2 sqlite3.bc -o sqlite3.o
   bisel -O2 -mcpu=native model.mlir -o model.o --emit-header model.h
   bisel run hello.ll
+  bisel run model.mlir --device vulkan input.npy -o output.npy
   make CC='bisel cc' CXX='bisel c++'
   bisel cargo test
 

@@ -3,8 +3,11 @@
 use std::io::{self, Write};
 use std::sync::Mutex;
 
+use bisel::internal::Offloaded;
+
 use crate::arguments::{Arguments, help_or_error};
 use crate::files::{Input, Output};
+use crate::graphs::plan;
 use crate::passes::write_decisions;
 
 pub fn run() -> Result<(), String> {
@@ -69,28 +72,52 @@ fn compile(arguments: &Arguments) -> Result<(), String> {
     let is_binary = options.file_type == bisel::FileType::Object && !control.stops();
     let mut output =
         Output::create(output_path.as_deref(), input_path, is_binary).map_err(cannot_write)?;
+    let save = |path: &std::path::Path, write: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
+        if Some(path) == output_path.as_deref() {
+            return Err(format!("{}: error: two outputs would go to it", path.display()));
+        }
+        let written =
+            Output::create(Some(path).filter(|it| it.as_os_str() != "-"), input_path, false)
+                .and_then(|mut file| write(file.writer()).and_then(|()| file.commit()));
+        written.map_err(|error| format!("{}: error: cannot write it: {error}", path.display()))
+    };
+    match bisel::internal::api_of(&input, &options).map_err(|error| describe(&name, &error))? {
+        Some(_) if arguments.emit_header.is_some() => {
+            return Err(
+                "error: code for a GPU has no C header; its launch plan says how to run it".into(),
+            );
+        }
+        Some(api) => {
+            let compiled =
+                Offloaded::read(&input, api, &options).map_err(|error| describe(&name, &error))?;
+            let beside = output_path
+                .as_ref()
+                .filter(|_| matches!(output, Output::Replacement(..)))
+                .map(|it| it.with_extension("plan.json"));
+            if let Some(path) = arguments.emit_plan.as_ref().or(beside.as_ref()) {
+                save(path, &|file| file.write_all(plan::to_json(&compiled).as_bytes()))?;
+            }
+            return output
+                .writer()
+                .write_all(&compiled.code)
+                .and_then(|()| output.commit())
+                .map_err(cannot_write);
+        }
+        None if arguments.emit_plan.is_some() => {
+            return Err("error: only a graph for a GPU has a launch plan".into());
+        }
+        None => {}
+    }
     let (outcome, reports) =
         (bisel::compile(&input, &options, output.writer()), control.log.take());
     // What the passes have printed is of most use when one of them has failed.
     let printed = reports.iter().try_for_each(|it| io::stderr().write_all(it.text.as_bytes()));
     let timings = outcome.map_err(|error| describe(&name, &error))?;
     printed.map_err(|error| format!("error: {error}"))?;
-    let save = |path: &std::path::Path, write: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
-        let written =
-            Output::create(Some(path).filter(|it| it.as_os_str() != "-"), input_path, false)
-                .and_then(|mut file| write(file.writer()).and_then(|()| file.commit()));
-        written.map_err(|error| format!("{}: error: cannot write it: {error}", path.display()))
-    };
     if let Some(path) = arguments.passes.decision_log() {
         save(path, &|log| write_decisions(&reports, log))?;
     }
     if let Some(path) = &arguments.emit_header {
-        if Some(path) == output_path.as_ref() {
-            return Err(format!(
-                "{}: error: the header and the output are one file",
-                path.display()
-            ));
-        }
         let header = bisel::internal::header(&input).map_err(|error| describe(&name, &error))?;
         save(path, &|file| file.write_all(header.as_bytes()))?;
     }

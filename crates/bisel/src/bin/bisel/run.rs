@@ -8,6 +8,7 @@ use bisel::{Jit, JitOptions};
 
 use crate::arguments::Run;
 use crate::files::Input;
+use crate::graphs::Device;
 use crate::llc::describe;
 
 type Main = unsafe extern "C" fn(c_int, *const *mut c_char, *const *mut c_char) -> c_int;
@@ -16,7 +17,7 @@ unsafe extern "C" {
     static environ: *const *mut c_char;
 }
 
-/// It only returns an error.
+/// Unless the module is a graph, it only returns an error.
 pub fn run(arguments: Run) -> Result<(), String> {
     if arguments.interpret {
         return crate::tools::interpret::run(&arguments.words);
@@ -34,6 +35,12 @@ pub fn run(arguments: Run) -> Result<(), String> {
             Ok(input) if path != program && is_shared_library(&input) => {
                 // Without a slash, the system's folders would be searched.
                 open_library(&jit, &Path::new(".").join(path))?
+            }
+            Ok(input) if path == program && bisel::internal::is_graph(&input) => {
+                return crate::graphs::run::run(&input);
+            }
+            Ok(_) if path == program && arguments.for_graph.graphs.device() != Device::Cpu => {
+                return Err(format!("{name}: error: only an MLIR graph can run on a GPU"));
             }
             Ok(input) => {
                 let object = Jit::object_at_level(&input, arguments.level)

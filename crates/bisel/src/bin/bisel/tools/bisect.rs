@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use bisel_ir::Symbol;
 use bisel_tools::Culprit;
 
-use super::script::{Script, compile_with};
+use super::script::{Script, compile_with, relocation_model};
 use super::{save, say};
 
 /// Find the function that is miscompiled, by compiling some one way and the rest another
@@ -43,7 +43,12 @@ pub fn run(arguments: Bisect) -> Result<(), String> {
         {
             let source = object.with_extension("ll");
             save(&source, None, &bisel_llvm::write(half))?;
-            compile_with(compiler, &[], &source, object)?;
+            compile_with(
+                compiler,
+                &[relocation_model(half.module.pointer.bits() == 32)],
+                &source,
+                object,
+            )?;
         }
         let verdict = script.run(&[&good, &bad])?;
         let outcome = if verdict.passes() { "works" } else { "fails" };

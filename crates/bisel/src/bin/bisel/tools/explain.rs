@@ -44,7 +44,7 @@ pub fn run(arguments: Explain) -> Result<(), String> {
     (options.opt_level, options.triple, options.cpu) =
         (arguments.level, arguments.mtriple, arguments.mcpu);
     options.features = Some(arguments.mattr.join(","));
-    arguments.graphs.apply(&mut options);
+    arguments.graphs.apply(&mut options)?;
     let text = match arguments.name.as_deref() {
         name if bisel::internal::is_graph(&input) => {
             bisel::internal::explain_graph(&input, name, &options)

@@ -102,6 +102,11 @@ impl Script {
     }
 }
 
+/// WebAssembly has no position-independent code.
+pub fn relocation_model(is_wasm: bool) -> &'static str {
+    if is_wasm { "-relocation-model=static" } else { "-relocation-model=pic" }
+}
+
 /// Runs a command that takes `llc`'s flags, such as `llc -O0`. The word `bisel` is this very program.
 pub fn compile_with(
     compiler: &str,
@@ -115,7 +120,7 @@ pub fn compile_with(
         compiler.strip_prefix("bisel").filter(|rest| rest.is_empty() || rest.starts_with(' '));
     let line = line.map_or(format!("{compiler} \"$@\""), |rest| format!("\"$0\"{rest} \"$@\""));
     let mut shell = Command::new("sh");
-    shell.args(["-c", &line]).arg(own).args(flags).args(["-relocation-model=pic", "-filetype=obj"]);
+    shell.args(["-c", &line]).arg(own).args(flags).arg("-filetype=obj");
     match shell.arg(input).arg("-o").arg(output).output() {
         Ok(output) if output.status.success() => Ok(()),
         Ok(output) => Err(format!(

@@ -8,7 +8,7 @@ use bisel_ir::{Program, Type};
 use bisel_target::Architecture;
 use bisel_tools::{Job, Repertoire, Runner, first_difference};
 
-use crate::tools::script::compile_with;
+use crate::tools::script::{compile_with, relocation_model};
 use crate::tools::{save, scratch_folder};
 
 /// Far more than a generated program takes. A reduced one may never end.
@@ -181,7 +181,8 @@ impl<'a> Bench<'a> {
         let [source, object] = ["peer.ll", "peer.o"].map(|name| self.folder.path().join(name));
         save(&source, None, text)?;
         let flags = [format!("-mtriple={}", self.triple()), format!("-mattr={features}")];
-        compile_with(peer, &[&flags[0], &flags[1]], &source, &object)?;
+        let model = relocation_model(self.triple().starts_with("wasm"));
+        compile_with(peer, &[&flags[0], &flags[1], model], &source, &object)?;
         std::fs::read(object)
             .map_err(|error| format!("error: cannot read what `{peer}` wrote: {error}"))
     }
