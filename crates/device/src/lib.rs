@@ -2,6 +2,10 @@
 //!
 //! Work is done in the order in which it is asked for. Dropping a device frees all that it holds.
 
+mod vulkan;
+
+pub use vulkan::open_vulkan;
+
 /// It names the cause, for the user.
 pub type Result<T> = std::result::Result<T, String>;
 

@@ -149,9 +149,9 @@ impl Parser<'_> {
                 }
             }
             "view" => {
-                let name = self.word()?;
+                let name = self.name()?;
                 self.expect("of")?;
-                Declaration::View { name, class: self.word()?, names: self.braced(Self::word)? }
+                Declaration::View { name, class: self.word()?, names: self.braced(Self::name)? }
             }
             "enum" => Declaration::Enum {
                 name: self.word()?,

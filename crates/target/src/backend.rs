@@ -54,6 +54,8 @@ pub struct Architecture {
     pub by_reference: ByReference,
     /// Whether a call traps unless it has its callee's very type, unused results included.
     pub checks_signatures: bool,
+    /// Without calls, `fma` is done on integers, and whatever else needs a library is refused.
+    pub has_calls: bool,
     pub vector_passing: fn(Type, Features) -> VectorPassing,
     pub c: crate::c::Convention,
     pub va_list_size: u32,

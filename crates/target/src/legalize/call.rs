@@ -224,6 +224,10 @@ impl Rewriter<'_> {
         result: Type,
         args: &[(Type, Value)],
     ) -> Value {
+        if !self.table.architecture.has_calls {
+            self.refuse(format!("an operation that needs the library routine `{}`", name.into()));
+            return self.undefined(result);
+        }
         // Conventions sign-extend 32-bit integers of either signedness; narrower ones are unsigned.
         let param = |ty: Type| {
             AbiParam::new(ty).extended(match ty {

@@ -1,5 +1,6 @@
 //! Floating-point operations in terms of their bits, of comparisons, or of a wider format.
 
+mod fused;
 mod half;
 mod wide;
 
@@ -66,6 +67,9 @@ impl Rewriter<'_> {
             }
             Op::IsClass => return Some(self.is_class(ty, a, inst.immediate())),
             _ if is_half(ty) => return self.in_single_precision(inst),
+            Op::Fma if !self.table.architecture.has_calls && ty.bits() <= 64 => {
+                return Some(self.fused(ty, [a, b, inst.arg(2)]));
+            }
             Op::FMulAdd => {
                 let product = self.binary(Op::FMul, ty, a, b);
                 return Some(self.binary(Op::FAdd, ty, product, inst.arg(2)));

@@ -39,6 +39,7 @@ pub static ARCHITECTURE: Architecture = Architecture {
     returns_in_registers: |_, _| true,
     by_reference: ByReference::Nothing,
     checks_signatures: false,
+    has_calls: true,
     vector_passing: |ty, _| VectorPassing::Lanes(ty.element()),
     c: abi::CONVENTION,
     va_list_size: 8,

@@ -49,6 +49,7 @@ pub static ARCHITECTURE: Architecture = Architecture {
     returns_in_registers: |results, _| results.len() < 2,
     by_reference: ByReference::ByVal,
     checks_signatures: true,
+    has_calls: true,
     vector_passing: abi::vector_passing,
     c: abi::CONVENTION,
     va_list_size: 4,

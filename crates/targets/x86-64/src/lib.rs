@@ -33,6 +33,7 @@ pub static BACKEND: Backend = Backend {
         returns_in_registers: abi::returns_in_registers,
         by_reference: ByReference::Nothing,
         checks_signatures: false,
+        has_calls: true,
         vector_passing: abi::vector_passing,
         c: c::CONVENTION,
         va_list_size: 24,
