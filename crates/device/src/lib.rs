@@ -2,8 +2,10 @@
 //!
 //! Work is done in the order in which it is asked for. Dropping a device frees all that it holds.
 
+mod cuda;
 mod vulkan;
 
+pub use cuda::open_cuda;
 pub use vulkan::open_vulkan;
 
 /// It names the cause, for the user.
