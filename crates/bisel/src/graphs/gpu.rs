@@ -72,7 +72,16 @@ pub fn code(plan: &Plan) -> Result<Vec<u8>, Error> {
             .map(String::into_bytes)
         }
         Api::Vulkan { .. } if plan.launches.is_empty() => Ok(Vec::new()),
-        Api::Vulkan { .. } => return Err(Error::new("Vulkan is not supported yet")),
+        Api::Vulkan { .. } => {
+            let kernels = plan.launches.iter().map(|it| bisel_spirv::Kernel {
+                name: &it.name,
+                function: &it.function,
+                threads: it.threads,
+                shared: it.shared,
+            });
+            bisel_spirv::kernels(&Vec::from_iter(kernels))
+                .map(|words| words.into_iter().flat_map(u32::to_le_bytes).collect())
+        }
     };
     code.map_err(|refusal| Error::new(format!("in a kernel for {}: {refusal}", plan.device_name())))
 }

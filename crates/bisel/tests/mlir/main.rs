@@ -1,4 +1,4 @@
-//! Compiles MLIR for each kind of SIMD, and checks that it behaves as MLIR's own lowering does.
+//! Compiles MLIR for each kind of SIMD and for GPUs, and checks that it behaves as MLIR's own lowering does.
 //!
 //! A failure leaves its files in a folder that it names. These variables change what runs:
 //!
@@ -12,12 +12,15 @@ mod support;
 mod accuracy;
 mod bochs;
 mod command;
+mod devices;
+mod gpus;
 mod graphs;
 mod machines;
 mod numbers;
 mod oracle;
 mod program;
 mod random;
+mod running;
 mod signature;
 mod suite;
 mod written;

@@ -1,5 +1,6 @@
 //! Seeded random shapes, on every machine and with the candidates that the cost model passes over.
 
+use crate::devices::Place;
 use crate::graphs::{Array, Writer, by_type, counters, is_float, list};
 use crate::machines::{self, AVX2, ICELAKE, Machine};
 use crate::numbers::Random;
@@ -57,12 +58,13 @@ fn elementwise(writer: &mut Writer, from: &Array, other: Option<&Array>) -> Arra
 }
 
 /// Multiplies operands of these shapes and maps, as memrefs, or as tensors with an epilogue.
-fn product(
+pub fn product(
     writer: &mut Writer,
     rank: usize,
     [a, b, c]: [(Vec<usize>, Vec<String>); 3],
+    types: [&'static str; 3],
 ) -> Vec<Array> {
-    let (types, is_memref) = (writer.random.pick(&PRODUCTS), writer.random.one_in(3));
+    let is_memref = writer.random.one_in(3);
     let left = writer.param(&a.0, types[0], is_memref);
     let right = match !is_memref && writer.random.one_in(3) {
         true => writer.constant(&b.0, types[1]),
@@ -91,7 +93,8 @@ fn contraction_within(writer: &mut Writer, most: [usize; 3]) -> Vec<Array> {
         }
         (dims.iter().map(|&dim| extents[dim]).collect(), counters(dims))
     });
-    product(writer, extents.len(), operands)
+    let types = writer.random.pick(&PRODUCTS);
+    product(writer, extents.len(), operands, types)
 }
 
 fn contraction(writer: &mut Writer) -> Vec<Array> {
@@ -127,7 +130,8 @@ fn convolution(writer: &mut Writer) -> Vec<Array> {
             [0, 3, 1, 2].map(plain),
         ],
     };
-    product(writer, extents.len(), operands.map(|it| it.into_iter().unzip()))
+    let types = writer.random.pick(&PRODUCTS);
+    product(writer, extents.len(), operands.map(|it| it.into_iter().unzip()), types)
 }
 
 fn reduced(writer: &mut Writer, from: &Array) -> Array {
@@ -236,8 +240,8 @@ pub fn module(seed: u64, count: usize, kind: fn(&mut Writer) -> Vec<Array>) -> S
     (0..count).map(function).collect()
 }
 
-/// Each machine gets the cost model's choice, and then another candidate.
-fn check(name: &str, count: usize, kind: fn(&mut Writer) -> Vec<Array>) {
+/// Each machine gets the cost model's choice, and then another candidate. Each GPU gets the first few.
+fn check(name: &str, [count, candidates]: [usize; 2], kind: fn(&mut Writer) -> Vec<Array>) {
     for seed in seeds(1..=1) {
         let (mut suite, mut random) =
             (Suite::new(&format!("{name}-{seed}"), &module(seed, count, kind)), Random(seed));
@@ -245,23 +249,28 @@ fn check(name: &str, count: usize, kind: fn(&mut Writer) -> Vec<Array>) {
             suite.check(machine, &[]);
             suite.check(machine, &[&format!("--candidate={}", random.within(1..=200))]);
         }
+        for place in [Place::Vulkan, Place::Cuda(90)] {
+            let plans: String =
+                (0..candidates).map(|candidate| suite.check_at(place, candidate, false)).collect();
+            assert!(plans.contains("launch "), "{plans}");
+        }
         suite.finish();
     }
 }
 
 #[test]
 fn contractions() {
-    check("contractions", 24, contraction);
+    check("contractions", [24, 3], contraction);
 }
 
 #[test]
 fn convolutions() {
-    check("convolutions", 8, convolution);
+    check("convolutions", [8, 3], convolution);
 }
 
 #[test]
 fn chains() {
-    check("chains", 24, chain);
+    check("chains", [24, 2], chain);
 }
 
 /// Only these are blocked for the caches, split among threads, or worth a call of the library.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use object::{Object, ObjectSymbol};
 
+use crate::devices::{self, Place};
 use crate::machines::{Machine, SSE2};
 use crate::numbers::{Element, Random, bits};
 use crate::program::{self, Calls, helper, parts};
@@ -142,6 +143,24 @@ impl Suite {
                     .map(|why| format!("{label}, @{}: {why}", function.name)),
             );
         }
+    }
+
+    /// Gives the launch plan.
+    pub fn check_at(&mut self, place: Place, candidate: usize, weighs: bool) -> String {
+        let label = format!("{place:?} --candidate={candidate}");
+        let graph =
+            devices::load(&fs::read_to_string(&self.module).unwrap(), place, candidate, weighs);
+        let Ok(mut graph) = graph.map_err(|why| self.failures.push(format!("{label}: {why}")))
+        else {
+            return String::new();
+        };
+        for (function, [expected, _]) in self.functions.iter().zip(&self.expected) {
+            let outcome = devices::call(&mut graph, function)
+                .and_then(|own| compare(function, &own, expected));
+            self.failures
+                .extend(outcome.err().map(|why| format!("{label}, @{}: {why}", function.name)));
+        }
+        graph.plan
     }
 
     /// Fails if any check did.

@@ -2,20 +2,25 @@
 
 use std::fs;
 
+use crate::devices::Place;
 use crate::machines::{self, AVX2, BOCHS, NEON, RV64, SSE2};
 use crate::program::helper;
 use crate::suite::{Suite, compile};
-use crate::{oracle, source};
+use crate::{gpus, oracle, source};
 
 pub fn case(name: &str) -> String {
     fs::read_to_string(source(&format!("cases/{name}.mlir"))).unwrap()
 }
 
-/// On every machine, and once in the generic form.
+/// On every machine and device, and once in the generic form.
 pub fn check_everywhere(name: &str, module: &str) {
     let mut suite = Suite::new(name, module);
     machines::all().into_iter().for_each(|machine| suite.check(machine, &[]));
     suite.check_generic_form(&AVX2);
+    for place in [Place::Cpu, Place::Vulkan, Place::Cuda(80)] {
+        suite.check_at(place, 0, false);
+    }
+    gpus::validate(&suite.module, &[]);
     suite.finish();
 }
 

@@ -67,8 +67,8 @@ fn call(input: &[u8], Arguments { file, inputs, flags, .. }: Arguments) -> Resul
     flags.graphs.apply(&mut options)?;
     let device = match flags.graphs.device() {
         Device::Cpu => None,
-        Device::Cuda => Some(Err("CUDA is not supported yet")),
-        Device::Vulkan => Some(Err("Vulkan is not supported yet")),
+        Device::Cuda => Some(bisel_device::open_cuda()),
+        Device::Vulkan => Some(bisel_device::open_vulkan()),
     };
     let device = device.transpose().map_err(|cause| format!("error: {cause}"))?;
     let mut graph =
