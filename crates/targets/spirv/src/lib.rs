@@ -57,7 +57,7 @@ pub struct Kernel<'a> {
     pub name: &'a str,
     /// Its parameters, at most 16 `i64`s, become push constants. Its accesses are naturally aligned.
     pub function: &'a Function,
-    /// Those of a block, and the bytes that they share.
+    /// Those of a block, and the bytes that they share. A grid of blocks has a depth of 1.
     pub threads: u32,
     pub shared: u32,
 }

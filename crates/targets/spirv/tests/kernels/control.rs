@@ -51,6 +51,7 @@ impl Generator<'_, '_> {
                 let new = out.binary(Op::Xor, Type::I64, old, long);
                 store(out, new, self.base, STATE.len());
             }
+            2 if number % 3 == 0 => self.state[3] = out.zero(Type::F32),
             2 => self.state[2] = out.int(Type::I1, number),
             3 => {
                 let bit = out.resize(Type::I1, Type::I32, word, false);

@@ -12,11 +12,19 @@ const SLOTS: usize = 4;
 /// Drivers take more than linear time over a kernel.
 const OPERATIONS_PER_KERNEL: usize = 8;
 
-/// An instruction, whose operands are still missing.
-#[derive(Clone, Copy)]
-struct Operation(Inst);
+#[derive(Clone, Copy, Debug)]
+struct Operation {
+    /// Its operands are still missing.
+    inst: Inst,
+    /// The position and bits of an operand that is not loaded.
+    constant: Option<(usize, u64)>,
+}
 
 impl Operation {
+    fn new(op: Op, ty: Type, immediate: u32) -> Operation {
+        Operation { inst: Inst::new(op, ty, [immediate; 3]), constant: None }
+    }
+
     /// Those with this controlling type that need no library.
     fn all(ty: Type) -> Vec<Operation> {
         let needs_library = |op| op == Op::FRem || (Op::Sin..=Op::Ldexp).contains(&op);
@@ -37,7 +45,7 @@ impl Operation {
                 }
                 _ => vec![0],
             };
-            immediates.into_iter().map(move |it| Operation(Inst::new(op, ty, [it; 3])))
+            immediates.into_iter().map(move |it| Operation::new(op, ty, it))
         };
         Op::ALL[Op::Add as usize..=Op::Bitcast as usize]
             .iter()
@@ -48,10 +56,10 @@ impl Operation {
     }
 
     fn operand_types(self) -> Vec<Type> {
-        match self.0.op.shape() {
-            Shape::Convert => vec![self.0.source_type()],
-            Shape::Select => vec![Type::I1, self.0.ty(), self.0.ty()],
-            shape => vec![self.0.ty(); shape.arity()],
+        match self.inst.op.shape() {
+            Shape::Convert => vec![self.inst.source_type()],
+            Shape::Select => vec![Type::I1, self.inst.ty(), self.inst.ty()],
+            shape => vec![self.inst.ty(); shape.arity()],
         }
     }
 
@@ -62,19 +70,19 @@ impl Operation {
             types.iter().zip(operands).map(|(ty, &it)| Bits::int(ty.bits(), it as i64)),
         );
         let result =
-            compute(&self.0, &Vec::from_iter(bits.iter().zip(types)), Choices::Mark).ok()?;
+            compute(&self.inst, &Vec::from_iter(bits.iter().zip(types)), Choices::Mark).ok()?;
         Some(result.halves().map(|half| half as u64))
     }
 
     fn gives(self, operands: &[u64], found: u64) -> bool {
         let [bits, unspecified] = self.expected(operands).unwrap();
-        let tolerance = if matches!(self.0.op, Op::FDiv | Op::Sqrt) { 3 } else { 0 };
+        let tolerance = if matches!(self.inst.op, Op::FDiv | Op::Sqrt) { 3 } else { 0 };
         (bits ^ found) & !unspecified == 0 || bits.abs_diff(found) <= tolerance
     }
 
     /// Vulkan lets arithmetic take any subnormal operand or result for zero.
     fn gives_if_flushed(self, operands: &[u64], found: u64) -> bool {
-        let (op, result, types) = (self.0.op, self.0.result_type(), self.operand_types());
+        let (op, result, types) = (self.inst.op, self.inst.result_type(), self.operand_types());
         let is_on_bits = matches!(op, Op::FNeg | Op::FAbs | Op::CopySign | Op::IsClass)
             || op.domain() == Domain::Any;
         let is_finite =
@@ -82,24 +90,13 @@ impl Operation {
         if is_on_bits || (op == Op::Fma && operands[..2].iter().all(is_finite)) {
             return false;
         }
-        let is_extremum = (Op::MinNum..=Op::MaximumNum).contains(&op);
         (0..1 << types.len()).any(|which| {
             let each = |(index, &ty)| {
                 if which >> index & 1 == 1 { flushed(ty, operands[index]) } else { operands[index] }
             };
             let operands = Vec::from_iter(types.iter().enumerate().map(each));
-            let expected = self.expected(&operands).unwrap()[0];
             self.gives(&operands, found)
-                || flushed(result, expected) == found
-                || (is_extremum
-                    && which != 0
-                    && field(result, expected | found) == 0
-                    && operands
-                        != types
-                            .iter()
-                            .zip(&operands)
-                            .map(|it| flushed(*it.0, *it.1))
-                            .collect::<Vec<_>>())
+                || flushed(result, self.expected(&operands).unwrap()[0]) == found
         })
     }
 
@@ -122,13 +119,20 @@ impl Operation {
                 rest /= edges.len();
             }
             // An addend that all but cancels the product.
-            if self.0.op == Op::Fma && index.is_multiple_of(3) {
-                let (ty, noise) = (self.0.ty(), random.below(4));
-                let product =
-                    Operation(Inst::new(Op::FMul, ty, [0; 3])).expected(&slots).unwrap()[0];
+            if self.inst.op == Op::Fma && index.is_multiple_of(3) {
+                let (ty, noise) = (self.inst.ty(), random.below(4));
+                let product = Operation::new(Op::FMul, ty, 0).expected(&slots).unwrap()[0];
                 slots[2] = product ^ 1 << (ty.bits() - 1) ^ noise;
             }
-            if self.expected(&slots).is_some() { slots } else { [0, 1, 1, 0] }
+            let with_constant = |mut slots: [u64; SLOTS]| {
+                self.constant.inspect(|&(position, bits)| slots[position] = bits);
+                slots
+            };
+            [slots, [0, 1, 1, 0]]
+                .map(with_constant)
+                .into_iter()
+                .find(|it| self.expected(it).is_some())
+                .unwrap()
         };
         (0..count).map(case).collect()
     }
@@ -209,11 +213,16 @@ fn check(operations: &[Operation], count: usize) {
         let body = function(&[Type::I64], |out| {
             let base = own_bytes(out, 8 * SLOTS as i64);
             for (first, operation) in (0..).step_by(count * SLOTS).zip(group) {
-                let mut words = operation.0.words;
+                let mut words = operation.inst.words;
                 for (index, ty) in operation.operand_types().into_iter().enumerate() {
-                    words[index] = load(out, ty, base, first + index).0;
+                    words[index] = match operation.constant {
+                        Some((position, bits)) if position == index => {
+                            out.constant(ty, &bits.to_le_bytes()).0
+                        }
+                        _ => load(out, ty, base, first + index).0,
+                    };
                 }
-                let result: Value = out.push(operation.0.op, operation.0.ty(), words);
+                let result = out.push(operation.inst.op, operation.inst.ty(), words);
                 store(out, result, base, first + SLOTS - 1);
             }
         });
@@ -225,7 +234,7 @@ fn check(operations: &[Operation], count: usize) {
             faults.extend(results.chunks(SLOTS).filter(is_wrong).take(2).map(|it| {
                 format!(
                     "{:?} of {:x?} gives {:x}, not {:x?}",
-                    operation.0,
+                    operation,
                     &it[..3],
                     it[3],
                     operation.expected(it)
@@ -257,9 +266,38 @@ fn floats() {
     check_types(&TYPES[5..]);
 }
 
+/// A driver folds these by rules of its own.
+#[test]
+fn constant_operands() {
+    let mut operations = Vec::new();
+    for ty in [Type::I8, Type::I16, Type::I32, Type::I64] {
+        for op in [Op::UDiv, Op::SDiv, Op::URem, Op::SRem, Op::UMulHigh] {
+            let divisors = [7, -4i64 as u64 & mask(ty.bits()), 1 << (ty.bits() - 1)];
+            operations.extend(
+                divisors.map(|bits| Operation {
+                    constant: Some((1, bits)),
+                    ..Operation::new(op, ty, 0)
+                }),
+            );
+        }
+    }
+    let has_two = |it: &Operation| it.inst.op.arity() == 2;
+    for operation in TYPES[5..].iter().flat_map(|&ty| Operation::all(ty)).filter(has_two) {
+        for (position, number) in
+            [(0, 0.0), (1, 0.0), (1, -0.0), (0, 1.0), (0, -f64::INFINITY), (1, f64::NAN)]
+        {
+            operations.push(Operation {
+                constant: Some((position, float(operation.inst.ty(), number))),
+                ..operation
+            });
+        }
+    }
+    check(&operations, 128);
+}
+
 #[test]
 fn fma_rounds_once() {
-    check(&[Type::F32, Type::F64].map(|ty| Operation(Inst::new(Op::Fma, ty, [0; 3]))), 1 << 15);
+    check(&[Type::F32, Type::F64].map(|ty| Operation::new(Op::Fma, ty, 0)), 1 << 15);
 }
 
 #[test]
@@ -286,7 +324,7 @@ fn arithmetic_is_neither_regrouped_nor_fused() {
     let body = function(&[Type::I64], |out| {
         let [x, y, z] = [0, 1, 2].map(|slot| load(out, Type::F32, Value(0), slot));
         let [one, zero, large] =
-            [1f32, -0.0, 12582912.0].map(|it| out.constant(Type::F32, &it.to_le_bytes()));
+            [1f32, 0.0, 12582912.0].map(|it| out.constant(Type::F32, &it.to_le_bytes()));
         let sums = [
             out.binary(Op::FAdd, Type::F32, x, large),
             out.ternary(Op::FMulAdd, Type::F32, x, one, large),
@@ -310,5 +348,5 @@ fn arithmetic_is_neither_regrouped_nor_fused() {
         1,
         &[2.75, y, -0.0, 0.0, 0.0].map(slot),
     );
-    assert_eq!(found, [3.0, 3.0, y * y - 1.0, -0.0, 0.0].map(slot));
+    assert_eq!(found, [3.0, 3.0, y * y - 1.0, 0.0, -0.0].map(slot));
 }
