@@ -127,7 +127,9 @@ impl Gpu {
             printed: &mut self.printed,
             grid,
             extents: block,
+            static_bytes: layout.static_bytes,
             dynamic_bytes: shared,
+            clock: 0,
             block: [0; 3],
         };
         context.run_grid(index)

@@ -17,6 +17,9 @@ pub type Update = Box<dyn Fn(u64, u64, u64) -> u64 + Send + Sync>;
 /// Where functions seem to lie, 16 bytes apart. No data is there.
 pub const CODE: u64 = 0x1000_0000;
 
+/// The bit that the addresses of constant memory have, in their own space as in the generic one.
+pub const CONSTANT: u64 = 1 << 60;
+
 /// The text of a PTX module, checked and decoded.
 #[derive(Default)]
 pub struct Module {
@@ -54,7 +57,7 @@ impl Space {
         [Space::Shared, Space::Local, Space::Parameter]
             .into_iter()
             .find(|space| space.window() >> 32 == address >> 32)
-            .unwrap_or(Space::Global)
+            .unwrap_or(if address & CONSTANT == 0 { Space::Global } else { Space::Constant })
     }
 }
 
@@ -132,6 +135,7 @@ pub enum Preset {
     /// The lanes below this one, itself, and those above it: each if it is set.
     LaneMask([bool; 3]),
     DynamicShared,
+    TotalShared,
 }
 
 pub struct Instruction {
@@ -149,6 +153,8 @@ pub enum Op {
     },
     Memory(Memory),
     ActiveMask(Slot),
+    /// Time passes only when it is looked at.
+    Clock(Slot),
     Control(Control),
     /// All lanes that `members` names have to be there.
     Collective {
@@ -258,6 +264,7 @@ pub enum Vote {
 }
 
 /// `d = a * b + c` with 16 rows and 8 columns. The arrays are in the order d, a, b, c.
+/// A factor of `f32` stands for `tf32`.
 pub struct Multiply {
     pub types: [Type; 4],
     pub fragments: [Vec<Slot>; 4],

@@ -11,8 +11,6 @@ use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr::{null_mut, without_provenance_mut};
 
 const MAX_ARGUMENTS: usize = 16;
-/// What a block may have without asking for more.
-const PLAIN_SHARED_BYTES: u32 = 48 << 10;
 
 struct Function {
     handle: Handle,
@@ -136,7 +134,8 @@ impl Cuda {
                 "the kernel `{name}` needs {shared} bytes of shared memory, and {device} has {most}"
             ));
         }
-        if shared > PLAIN_SHARED_BYTES {
+        // Without this, a block has 48 KB less what the kernel declares.
+        if shared > 0 {
             // SAFETY: the handle is that of a kernel.
             let status = unsafe {
                 (self.api.set_attribute)(

@@ -92,21 +92,25 @@ impl Decoder<'_, '_, '_> {
         {
             return Err("`mma` is supported only with .row.col".into());
         }
-        let shape = self.one_of(&["m16n8k8", "m16n8k16", "m16n8k32"])?;
+        let shape = self.one_of(&["m16n8k4", "m16n8k8", "m16n8k16", "m16n8k32"])?;
         let saturates = self.modifiers.contains(&"s32") && self.has("satfinite");
-        // The registers of `b`; `a` has twice as many.
-        let registers = match (shape, &self.modifiers[self.modifiers.len().saturating_sub(4)..]) {
-            (
-                _,
-                ["f32", "f16", "f16", "f32"]
-                | ["f32", "bf16", "bf16", "f32"]
-                | ["f16", "f16", "f16", "f16"],
-            ) if shape != "m16n8k32" => 1 + usize::from(shape == "m16n8k16"),
-            ("m16n8k16", ["s32", "s8" | "u8", "s8" | "u8", "s32"]) => 1,
-            ("m16n8k32", ["s32", "s8" | "u8", "s8" | "u8", "s32"]) => 2,
-            _ => return Err(format!("`mma.{shape}` is not supported on these types")),
+        // The shapes in which `b` has one register, and two; `a` has twice as many.
+        let shapes = match self.modifiers[self.modifiers.len().saturating_sub(4)..] {
+            ["f32", "tf32", "tf32", "f32"] => &["m16n8k4", "m16n8k8"][..],
+            ["f32", "f16", "f16", "f32"]
+            | ["f32", "bf16", "bf16", "f32"]
+            | ["f16", "f16", "f16", "f16"] => &["m16n8k8", "m16n8k16"],
+            ["s32", "s8" | "u8", "s8" | "u8", "s32"] => &["m16n8k16", "m16n8k32"],
+            _ => &[],
         };
-        let types = [self.ty()?, self.ty()?, self.ty()?, self.ty()?];
+        let unsupported = || format!("`mma.{shape}` is not supported on these types");
+        let registers =
+            1 + shapes.iter().position(|&known| known == shape).ok_or_else(unsupported)?;
+        let mut next = || {
+            self.find(|word| Type::named(if word == "tf32" { "f32" } else { word }))
+                .ok_or_else(unsupported)
+        };
+        let types = [next()?, next()?, next()?, next()?];
         let (sums, sum) = if types[0].bits == 16 { (2, Type::B32) } else { (4, types[0]) };
         let fragments = [
             self.results(sums)?,

@@ -17,6 +17,14 @@ fn integral(value: f64, round: Round) -> f64 {
 
 impl Decoder<'_, '_, '_> {
     pub(super) fn convert(&mut self) -> Result<()> {
+        if self.has("tf32") {
+            self.one_of(&["rna"])?;
+            let (from, format) = (self.type_among(&["f32"])?, Format::F32);
+            let round = move |a: u64| {
+                if format.widen(a).is_nan() { format.nan() } else { a.wrapping_add(0x1000) }
+            };
+            return self.simple(&[from], pure(move |a, _, _| round(a) & !0x1fff));
+        }
         let (to, from) = (self.ty()?, self.ty()?);
         if from.pair || to.pair && (to.format().is_none() || from.format() != Some(Format::F32)) {
             return Err("pairs are converted only from two of `.f32`".into());

@@ -157,7 +157,10 @@ impl Decoder<'_, '_, '_> {
                 "ex2" => f64::exp2,
                 _ => f64::tanh,
             };
-            widened(format, move |a, _| function(a))
+            // The two that flush an `f64` work on the upper words alone.
+            let is_coarse = format == Format::F64 && adjust.flushes;
+            let kept = if is_coarse { u64::MAX << 32 } else { u64::MAX };
+            pure(move |a, _, _| format.narrow(function(format.widen(a & kept)), NEAREST) & kept)
         } else {
             let one = format.narrow(1.0, NEAREST);
             match (self.name, self.rounding("")) {

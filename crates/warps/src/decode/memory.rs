@@ -88,7 +88,7 @@ impl Decoder<'_, '_, '_> {
         let window = space.window();
         let compute = match (self.name, space) {
             (_, Space::Generic) => return Err("a state space is missing".into()),
-            ("isspacep", Space::Constant) => return Err("`isspacep.const` is not supported".into()),
+
             ("isspacep", _) => pure(move |a, _, _| u64::from(Space::containing(a) == space)),
             _ => {
                 self.one_of(&["u64"])?;

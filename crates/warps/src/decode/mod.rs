@@ -114,7 +114,7 @@ impl<'a> Decoder<'a, '_, '_> {
             "cp" => self.copy(),
             "alloca" | "stacksave" | "stackrestore" => self.stack(),
             "membar" | "fence" | "nanosleep" => self.fence(),
-            "bra" | "brx" | "ret" | "exit" | "trap" => self.jump(),
+            "bra" | "brx" | "ret" | "exit" | "trap" | "brkpt" => self.jump(),
             "call" => self.call(),
             "bar" | "barrier" => self.barrier(),
             "shfl" | "vote" | "match" | "redux" => self.exchange(),
@@ -201,6 +201,11 @@ impl<'a> Decoder<'a, '_, '_> {
             Operand::Not(name) if ty == Type::PREDICATE => {
                 let predicate = self.register(name)?;
                 Ok(self.temporary(&[predicate], pure(|a, _, _| !a)))
+            }
+            Operand::Name("%clock" | "%clock64" | "%globaltimer", 0) => {
+                let time = self.out.slot();
+                self.ops.push(Op::Clock(time));
+                Ok(time)
             }
             Operand::Name(name, offset) => {
                 let slot = match self.out.meaning(name)? {

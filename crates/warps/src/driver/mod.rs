@@ -207,3 +207,26 @@ impl Context {
         result.map_err(|report| self.fault.insert((LAUNCH_FAILED, report)).clone())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The CUDA device makes neither mistake, so its tests cannot show that they are caught.
+    #[test]
+    fn a_launch_needs_a_context_and_leave_for_large_shared_memory() {
+        let text = ".version 8.0 .target sm_80 .address_size 64 .entry k() { ret; }";
+        let mut driver = Driver { capability: 80, retains: 1, context: Context::default() };
+        assert_eq!(driver.load(text).unwrap_err().0, INVALID_CONTEXT);
+        HAS_CONTEXT.set(true);
+        let module = driver.load(text).unwrap();
+        let kernel = driver.context.find_kernel(module, "k").unwrap();
+        let launch =
+            |driver: &mut Driver, bytes| driver.context.launch(kernel, [[1; 3]; 2], bytes, &[]);
+        assert_eq!(launch(&mut driver, 49152), Ok(()));
+        assert!(launch(&mut driver, 49153).unwrap_err().1.ends_with("SIZE_BYTES is 49152"));
+        assert_eq!(driver.allow_shared(kernel, 200_000).unwrap_err().0, INVALID_VALUE);
+        assert_eq!(driver.allow_shared(kernel, 49153), Ok(()));
+        assert_eq!(launch(&mut driver, 49153), Ok(()));
+    }
+}

@@ -192,6 +192,7 @@ fn special(name: &str) -> Option<Preset> {
         "%lanemask_ge" => Preset::LaneMask([false, true, true]),
         "%lanemask_gt" => Preset::LaneMask([false, false, true]),
         "%dynamic_smem_size" => Preset::DynamicShared,
+        "%total_smem_size" => Preset::TotalShared,
         "WARP_SZ" => Preset::Value(32),
         "%smid" => Preset::Value(0),
         "%nsmid" => Preset::Value(1),

@@ -122,16 +122,13 @@ impl Step<'_, '_> {
             Space::Shared => context.shared.access(address, length, kind, thread as u16, self.line),
             Space::Local if kind == Use::Atomic => Err("there are no atomics on it".into()),
             Space::Local => self.threads.local(lane, address, length),
-            Space::Parameter if kind.writes() => Err("it is read-only".into()),
+            Space::Parameter | Space::Constant if kind.writes() => Err("it is read-only".into()),
             Space::Parameter => {
                 let range = address as usize..(address as usize).saturating_add(length);
                 context.parameters.get_mut(range).ok_or_else(|| "out of bounds".into())
             }
-            Space::Constant if !context.global.is_constant(address) => {
-                Err("out of bounds: no constant is there".into())
-            }
-            _ if kind.writes() && context.global.is_constant(address) => {
-                Err("it is read-only".into())
+            _ if Space::containing(address) != space => {
+                Err("that is an address of another space".into())
             }
             _ => context.global.bytes(address, length),
         };

@@ -4,6 +4,7 @@
 //! It starts just below a multiple of 4 GiB, which exposes address arithmetic that drops a carry.
 
 use crate::Result;
+use crate::program::CONSTANT;
 
 const REGION_BITS: u32 = 36;
 const FIRST_REGION: u64 = 256;
@@ -13,7 +14,6 @@ struct Allocation {
     bytes: Vec<u8>,
     /// That of a variable.
     name: Option<String>,
-    is_constant: bool,
 }
 
 #[derive(Default)]
@@ -23,7 +23,7 @@ pub struct Global {
 }
 
 fn region(address: u64) -> usize {
-    (address >> REGION_BITS).wrapping_sub(FIRST_REGION) as usize
+    ((address & !CONSTANT) >> REGION_BITS).wrapping_sub(FIRST_REGION) as usize
 }
 
 impl Global {
@@ -37,8 +37,9 @@ impl Global {
     ) -> u64 {
         let start =
             ((FIRST_REGION + self.allocations.len() as u64) << REGION_BITS) + (1 << 32) - align;
+        let start = if is_constant { start | CONSTANT } else { start };
         let (bytes, name) = (vec![0; bytes as usize], name.map(String::from));
-        self.allocations.push(Some(Allocation { start, bytes, name, is_constant }));
+        self.allocations.push(Some(Allocation { start, bytes, name }));
         start
     }
 
@@ -48,10 +49,6 @@ impl Global {
         allocation
             .and_then(|allocation| allocation.take_if(|found| found.start == address))
             .is_some()
-    }
-
-    pub fn is_constant(&self, address: u64) -> bool {
-        matches!(self.allocations.get(region(address)), Some(Some(found)) if found.is_constant)
     }
 
     #[inline]

@@ -48,12 +48,14 @@ impl Step<'_, '_> {
     /// elements and their products exactly, and sums of the integers too.
     fn lines(&self, fragment: &[Slot], ty: Type, down: usize) -> [[f64; 16]; 32] {
         let (mut by_depth, packed) = ([[0.0; 16]; 32], 32 / ty.bits as usize);
+        // A `tf32` has only 10 bits of fraction.
+        let used = if ty.bits == 32 { !0x1fff } else { u64::MAX };
         for (tile, &slot) in fragment.iter().enumerate() {
             for (lane, register) in self.registers[slot].iter().enumerate() {
                 let (line, depth) =
                     (tile % down * 8 + lane / 4, (tile / down * 4 + lane % 4) * packed);
                 for (index, lines) in by_depth[depth..][..packed].iter_mut().enumerate() {
-                    lines[line] = value(ty, register >> (index * ty.bits as usize));
+                    lines[line] = value(ty, (register & used) >> (index * ty.bits as usize));
                 }
             }
         }

@@ -35,7 +35,9 @@ pub struct Context<'m> {
     pub printed: &'m mut String,
     pub grid: [u32; 3],
     pub extents: [u32; 3],
+    pub static_bytes: u64,
     pub dynamic_bytes: u32,
+    pub clock: u64,
     /// The one that runs.
     pub block: [u32; 3],
 }
@@ -89,6 +91,7 @@ impl Context<'_> {
             Preset::Blocks(dimension) => self.grid[dimension].into(),
             Preset::Warp => first as u64 / 32,
             Preset::DynamicShared => self.dynamic_bytes.into(),
+            Preset::TotalShared => self.static_bytes + u64::from(self.dynamic_bytes),
             Preset::Thread(dimension) => {
                 return from_fn(|lane| {
                     coordinates((first + lane) as u64, self.extents)[dimension].into()

@@ -119,6 +119,10 @@ impl Warp {
                     assign(&mut registers[*to], &result, active);
                 }
                 Op::ActiveMask(to) => assign(&mut registers[*to], &[active.into(); 32], active),
+                Op::Clock(to) => {
+                    context.clock += 1000;
+                    assign(&mut registers[*to], &[context.clock; 32], active);
+                }
                 Op::Memory(op) => {
                     let threads = &mut self.threads;
                     Step { context, threads, registers, active, line }

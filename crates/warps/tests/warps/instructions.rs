@@ -34,10 +34,10 @@ fn what_is_not_understood_is_refused() {
         ("add.s32 %r, %r;", "an operand is missing"),
         ("add.s32 %r, %r, 1, 2;", "too many operands"),
         ("add.s64 %d, %d, %r;", "`%r` does not suit"),
-        ("mov.u32 %r, %clock;", "`%clock` is not declared"),
+        ("mov.u32 %r, %pm0;", "`%pm0` is not declared"),
         ("bra away; }", "the label `away` of line 6 is not defined"),
         ("ld.global.v2.u32 %r, [%d];", "expected a vector of 2"),
-        ("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 %r;", "not supported on these types"),
+        ("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 %r;", "not supported on these types"),
     ] {
         let ptx = format!("{HEADER}.entry k() {{\n{REGISTERS}\n{code}\n}}");
         let error = Module::parse(&ptx).err().unwrap_or_else(|| panic!("{code} is accepted"));

@@ -13,6 +13,8 @@ const SUMS: Layout = &[(4, 32), (8, 1), (2, 16), (2, 8)];
 const HALVES_8: [Layout; 2] = [SUMS, &[(4, 16), (8, 1), (2, 8)]];
 const HALVES_16: [Layout; 2] =
     [&[(4, 32), (8, 1), (2, 16), (2, 8), (2, 128)], &[(4, 16), (8, 1), (2, 8), (2, 64)]];
+const WORDS_4: [Layout; 2] = [&[(4, 16), (8, 1), (2, 8)], &[(4, 8), (8, 1)]];
+const WORDS_8: [Layout; 2] = [&[(4, 16), (8, 1), (2, 8), (2, 64)], &[(4, 8), (8, 1), (2, 32)]];
 const BYTES_16: [Layout; 2] = [&[(4, 64), (8, 1), (4, 16), (2, 8)], &[(4, 32), (8, 1), (4, 8)]];
 const BYTES_32: [Layout; 2] =
     [&[(4, 64), (8, 1), (4, 16), (2, 8), (2, 256)], &[(4, 32), (8, 1), (4, 8), (2, 128)]];
@@ -21,7 +23,7 @@ const BYTES_32: [Layout; 2] =
 pub fn encode(ty: &str, value: i32) -> u32 {
     let single = (value as f32).to_bits();
     match ty {
-        "f32" => single,
+        "f32" | "tf32" => single,
         "bf16" => single >> 16,
         "f16" if value == 0 => 0,
         "f16" => single >> 16 & 0x8000 | ((single << 1 >> 14) - (112 << 10)),
@@ -85,6 +87,8 @@ fn products_have_the_layouts_of_cutlass() {
         (16, ["f32", "bf16", "bf16"], HALVES_16),
         (16, ["f16", "f16", "f16"], HALVES_16),
         (8, ["f32", "f16", "f16"], HALVES_8),
+        (4, ["f32", "tf32", "tf32"], WORDS_4),
+        (8, ["f32", "tf32", "tf32"], WORDS_8),
         (32, ["s32", "s8", "s8"], BYTES_32),
         (32, ["s32", "s8", "u8"], BYTES_32),
         (32, ["s32", "u8", "s8"], BYTES_32),

@@ -183,6 +183,9 @@ fn stray_accesses() {
         &["global memory", "nothing is allocated there"],
     );
     reports(".local .u32 own; st.local.u32 [own+4], 0;", &["outside the thread's stack"]);
+    gives("cvta.const.u64 %d, seven; isspacep.const %p, %d; @%p ld.u32 %r, [%d];", |_| 7);
+    reports("ld.const.u32 %r, [%out];", &["an address of another space"]);
+    reports("alloca.u64 %d, 1000000;", &["thread 0 overflows its stack"]);
     reports("cvta.const.u64 %d, seven; st.u32 [%d], 0;", &["read-only"]);
 }
 
