@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use bisel_graph::{Kernel, Nest, Node, Place, Role};
-use bisel_ir::{Op, Type};
+use bisel_graph::{Kernel, Nest, Place, Role};
+use bisel_ir::Type;
 
 use crate::buffers::{Operands, buffer_at};
 use crate::mapping::{Candidate, Mapping};
@@ -28,11 +28,8 @@ pub struct Unit {
 
 fn obstacle(kernel: &Kernel, api: Api) -> Option<String> {
     let (nest, body) = (&kernel.nest, &kernel.nest.body);
-    let lacks = |id| match (body.node(id), body.ty(id)) {
-        (Node::Call(name, _), _) => Some(format!("`{name}`")),
-        (Node::Apply(op, ..), _) if (Op::Sin..=Op::Ldexp).contains(op) || *op == Op::FRem => {
-            Some(format!("`{}`", op.name()))
-        }
+    let lacks = |id| match (body.node(id).in_library(), body.ty(id)) {
+        (Some(name), _) => Some(format!("`{name}`")),
         (_, Type::F64) if api == (Api::Vulkan { has_f64: false }) => Some("f64".into()),
         (_, ty) => (!matches!(ty.bits(), 1 | 8 | 16 | 32 | 64)).then(|| ty.to_string()),
     };

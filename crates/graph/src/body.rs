@@ -95,6 +95,17 @@ impl Node {
         }
     }
 
+    /// The name of the function, if only the C library computes it.
+    pub fn in_library(&self) -> Option<&'static str> {
+        match *self {
+            Node::Call(name, _) => Some(name),
+            Node::Apply(op, ..) if (Op::Sin..=Op::Ldexp).contains(&op) || op == Op::FRem => {
+                Some(op.name())
+            }
+            _ => None,
+        }
+    }
+
     fn operands_mut(&mut self) -> &mut [Id] {
         match self {
             Node::Load(access) => access.extra.as_mut_slice(),

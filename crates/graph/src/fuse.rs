@@ -98,7 +98,9 @@ fn pays(producer: &Nest, consumer: &Nest, is_only: bool, takes_reductions: bool)
     } else if !producer.sums.is_empty() {
         let is_plain = consumer.sums.is_empty()
             && dependences[loads[0].0.index()].count_ones() as usize == consumer.dims.len();
-        takes_reductions && is_only && is_once && is_plain
+        // A call would spill the sums, and keep them from a GPU.
+        let has_calls = consumer.body.ids().any(|id| consumer.body.node(id).in_library().is_some());
+        takes_reductions && is_only && is_once && is_plain && !has_calls
     } else {
         let work = work(producer);
         work == 0 || (is_once && (is_only || (work == 1 && !takes_reductions)))

@@ -45,6 +45,13 @@ pub struct Nest {
     pub stores: Vec<Store>,
 }
 
+/// Whether it is commutative and, but for rounding, associative.
+pub fn takes_any_order(op: Op) -> bool {
+    use Op::*;
+    matches!(op, Add | Mul | And | Or | Xor | SMin | SMax | UMin | UMax)
+        || matches!(op, FAdd | FMul | Minimum | Maximum | MinNum | MaxNum)
+}
+
 impl Nest {
     pub fn over(extents: &[u64]) -> Nest {
         let dims = extents.iter().map(|&extent| Dim { extent, role: Role::Parallel }).collect();
@@ -113,11 +120,9 @@ impl Nest {
         let (op, args) = match body.node(self.sums[sum].next) {
             Node::Apply(FMulAdd, args, _) if *body.node(args[2]) == own => (FAdd, &args[..]),
             Node::Dot(_, args) if *body.node(args[2]) == own => (Add, &args[..]),
-            Node::Apply(op, args, _) if op.commutes() => (*op, &args[..]),
+            Node::Apply(op, args, _) => (*op, &args[..]),
             _ => return None,
         };
-        let is_associative = matches!(op, Add | Mul | And | Or | Xor | SMin | SMax | UMin | UMax)
-            || matches!(op, FAdd | FMul | Minimum | Maximum | MinNum | MaxNum);
         let mut terms: Vec<Id> = args.to_vec();
         terms.remove(terms.iter().position(|&it| *body.node(it) == own)?);
         let others = self.sums.iter().enumerate().filter(|it| it.0 != sum).map(|it| it.1.next);
@@ -128,7 +133,7 @@ impl Nest {
             }
             _ => false,
         };
-        (is_associative && !body.ids().any(is_tied)).then_some(op)
+        (takes_any_order(op) && !body.ids().any(is_tied)).then_some(op)
     }
 
     /// By node and by sum: whether the stores need it.

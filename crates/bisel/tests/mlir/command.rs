@@ -153,6 +153,25 @@ fn a_layer_with_its_bias_and_activation_is_one_kernel() {
     );
 }
 
+#[test]
+fn minima_and_maxima_are_taken_in_lanes() {
+    let folder = Folder::new("extrema");
+    for (name, ty) in
+        [("maximumf", "f32"), ("minnumf", "f64"), ("maxnumf", "f16"), ("minsi", "i32")]
+    {
+        let text = format!(
+            "func.func @f(%x: memref<999x{ty}>, %y: memref<{ty}>) {{
+               linalg.reduce {{ arith.{name} }} ins(%x : memref<999x{ty}>) outs(%y : memref<{ty}>) dimensions = [0]
+               return
+             }}"
+        );
+        let text = run(bisel()
+            .args(["explain", "-mtriple=x86_64", "-mcpu=haswell"])
+            .arg(folder.write("it.mlir", text)));
+        assert!(text.lines().any(|it| it.starts_with("  *") && it.contains("summed")), "{text}");
+    }
+}
+
 /// One function of a case, with a word dropped, or replaced by another of its words or by a number.
 fn damaged(random: &mut Random) -> String {
     let whole = case(random.pick(CASES));

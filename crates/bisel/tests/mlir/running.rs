@@ -75,7 +75,7 @@ fn each_device_gives_the_results() {
             format!("f.mlir --device {device} x.npy by.npy sums.npy -o y.npy --offload all --plan"),
         );
         let plan = run(with_stand_in(&mut command(&folder, &line), &folder));
-        assert_eq!(plan.matches("launch ").count(), if device == "cpu" { 0 } else { 2 }, "{plan}");
+        assert_eq!(plan.matches("launch ").count(), if device == "cpu" { 0 } else { 3 }, "{plan}");
         assert_results(&folder);
     }
 }
@@ -153,6 +153,10 @@ fn compiled_code_comes_with_its_plan() {
 
 #[test]
 fn the_check_for_real_gpus_passes_in_the_interpreter() {
+    // A run of all the tests has built it already.
+    let build =
+        ["build", "--quiet", "--workspace", "--features=bisel/unstable", "--example=gpu_check"];
+    run(Command::new(env!("CARGO")).args(build));
     let (folder, mut check) = (Folder::new("check"), Command::new(built("examples/gpu_check")));
     let report = run(with_stand_in(check.arg("--results-only"), &folder));
     assert_eq!(report.matches("right: ").count(), 10, "{report}");

@@ -14,6 +14,7 @@ use crate::attributes::{Attributes, Res};
 use crate::fuse::MAX_NODES;
 use crate::kind::held;
 use crate::maps::Map;
+use crate::nest::takes_any_order;
 use crate::scalar::Number;
 use crate::{Affine, Body, Form, Id, Kind, Nest, Node, Role, Store, Sum};
 
@@ -99,7 +100,7 @@ fn unrounded(body: &mut Body, next: Id, half: Type, carried: Id) -> Id {
     let widened = body.add(Node::Widen(half, next), Type::F32);
     match body.node(inner(body, widened)).clone() {
         Node::Apply(op, args, _)
-            if op.commutes() && args.iter().any(|&it| inner(body, it) == carried) =>
+            if takes_any_order(op) && args.iter().any(|&it| inner(body, it) == carried) =>
         {
             let is_exact = |id: &Id| *id == carried || body.args_of(Op::FMul, *id).is_some();
             let args: Vec<Id> = args

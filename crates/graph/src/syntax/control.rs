@@ -188,7 +188,8 @@ fn index_switch<'a>(parser: &mut Parser<'a, '_>, operation: &mut Operation<'a>) 
 fn parallel<'a>(parser: &mut Parser<'a, '_>, operation: &mut Operation<'a>) -> Result<()> {
     parser.expect("(")?;
     let arguments = parser.list(")", Parser::operand)?;
-    super::pattern::read("= ( %* ) to ( %* ) step ( %* )", parser, operation)?;
+    parser.expect("=")?;
+    super::pattern::read("( %* ) to ( %* ) step ( %* )", parser, operation)?;
     if parser.peek() == "init" {
         return Err(parser.span().error("`scf.parallel` with a reduction is not supported"));
     }

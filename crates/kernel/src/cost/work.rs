@@ -49,17 +49,6 @@ pub struct Summary {
     pub shared: [u32; 4],
 }
 
-/// Whether the operation is a call, or otherwise takes one lane at a time.
-fn is_serial(node: &Node) -> bool {
-    match node {
-        Node::Apply(op, ..) => {
-            (Op::Sin..=Op::Ldexp).contains(op)
-                || matches!(op, Op::FRem | Op::SDiv | Op::UDiv | Op::SRem | Op::URem)
-        }
-        _ => matches!(node, Node::Call(..)),
-    }
-}
-
 impl Analysis<'_> {
     fn access_work(
         &self,
@@ -103,7 +92,7 @@ impl Analysis<'_> {
             Node::Apply(Op::SDiv | Op::UDiv | Op::SRem | Op::URem, ..) => {
                 return Work { serial: 8.0, ..Work::default() };
             }
-            node if is_serial(node) => {
+            node if node.in_library().is_some() => {
                 return Work {
                     serial: if along.is_some() { 45.0 } else { 40.0 },
                     ..Work::default()
