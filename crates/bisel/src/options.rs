@@ -8,7 +8,7 @@ use crate::passes::Control;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum FileType {
-    /// A relocatable object: ELF, or WebAssembly's.
+    /// A relocatable object: ELF, or WebAssembly's. For `nvptx64`, both kinds are PTX text.
     #[default]
     Object,
     /// Assembly for GNU as or LLVM's assembler.

@@ -7,13 +7,16 @@ use bisel_target::{Architecture, Backend, RelocationModel};
 
 use crate::{Error, Options};
 
-/// Every target.
+/// Every target whose code the tests and the fuzzer can run.
 pub static ARCHITECTURES: &[&Architecture] = &[
     &bisel_x86_64::BACKEND.architecture,
     &bisel_aarch64::BACKEND.architecture,
     &bisel_riscv64::BACKEND.architecture,
     &bisel_wasm32::ARCHITECTURE,
 ];
+
+/// It only takes LLVM IR and graphs, and its output is always text.
+static PTX: &Architecture = &bisel_nvptx::ARCHITECTURE;
 
 /// Those with registers.
 pub static BACKENDS: &[&Backend] =
@@ -27,7 +30,7 @@ const FOREIGN: [&str; 12] = [
 
 pub struct Target {
     pub architecture: &'static Architecture,
-    /// `None` for WebAssembly.
+    /// `None` for WebAssembly and PTX.
     pub backend: Option<&'static Backend>,
     pub relocation_model: RelocationModel,
     /// For each of the module's CPUs, the first of which names nothing; or why it is refused.
@@ -39,6 +42,11 @@ impl Target {
     pub fn for_new_module(options: &Options) -> Result<Target, Error> {
         let triple = options.triple.as_deref().filter(|triple| !triple.is_empty());
         let architecture = architecture_for(triple.unwrap_or(std::env::consts::ARCH))?;
+        if std::ptr::eq(architecture, PTX) {
+            return Err(Error::new(
+                "building a module is not supported for nvptx64; it takes LLVM IR",
+            ));
+        }
         Target::choose(&Module::new(architecture.pointer), options)
     }
 
@@ -87,7 +95,13 @@ impl Target {
         let (backend, features) =
             (with_registers(architecture), module.cpus.iter().map(features_of).collect());
         let mut target = Target { architecture, backend, relocation_model, features };
-        if backend.is_none() {
+        if target.is_ptx() {
+            let named = module.cpus.iter().filter_map(|cpu| cpu.name.as_deref());
+            for name in named.chain(default_cpu) {
+                bisel_nvptx::processor(name).map_err(Error::new)?;
+            }
+            target.unite_features(module)?;
+        } else if backend.is_none() {
             if options
                 .relocation_model
                 .map_or(module.pic, |model| model == crate::RelocationModel::Pic)
@@ -104,6 +118,7 @@ impl Target {
 
     /// An engine takes a WebAssembly module as a whole, and its functions must agree on how vectors are
     /// passed and where thread-locals are. So each gets the features of all, as in LLVM.
+    /// A PTX module, too, is for one processor.
     fn unite_features(&mut self, module: &Module) -> Result<(), Error> {
         let mut all = None;
         for data in &module.symbols {
@@ -113,6 +128,10 @@ impl Target {
         }
         all.into_iter().for_each(|all| self.features.fill(Ok(all)));
         Ok(())
+    }
+
+    pub fn is_ptx(&self) -> bool {
+        std::ptr::eq(self.architecture, PTX)
     }
 
     /// The backend, for a task that needs registers.
@@ -146,8 +165,9 @@ pub fn backend_for(triple: &str) -> Result<&'static Backend, Error> {
 pub fn architecture_for(triple: &str) -> Result<&'static Architecture, Error> {
     let mut parts = triple.split('-');
     let architecture = parts.next().unwrap_or(triple);
-    let Some(found) = ARCHITECTURES.iter().find(|it| it.names.contains(&architecture)) else {
-        let known: Vec<_> = ARCHITECTURES.iter().map(|it| it.names[0]).collect();
+    let all = || ARCHITECTURES.iter().chain([&PTX]);
+    let Some(found) = all().find(|it| it.names.contains(&architecture)) else {
+        let known: Vec<_> = all().map(|it| it.names[0]).collect();
         return Err(Error::new(format!(
             "the target `{triple}` is not supported; the architectures are {}",
             known.join(", ")

@@ -20,9 +20,10 @@ const GENERATING: &str = "selecting, allocating and encoding";
 /// Functions that wait for their module to be written.
 #[derive(Default)]
 pub struct Compiled {
-    /// The target decides which of these two has them.
+    /// The target decides which of these three has them.
     pub batch: Batch,
     pub wasm: bisel_wasm32::Batch,
+    pub ptx: Vec<bisel_nvptx::Routine>,
     pub described: Vec<bisel_dwarf::Function>,
     /// If the passes stop early: each function's place and text, instead.
     pub printed: Vec<(usize, String)>,
@@ -82,12 +83,18 @@ impl<'a> Setting<'a> {
 pub enum Worker {
     Registers(Tiers),
     Wasm(Box<bisel_wasm32::Compiler>, Stopwatch),
+    Ptx(Box<bisel_nvptx::Compiler>, Stopwatch),
 }
 
 impl Worker {
     pub fn new(target: &Target, options: &Options) -> Worker {
         if let Some(backend) = target.backend {
             return Worker::Registers(Tiers::new(backend, options));
+        } else if target.is_ptx() {
+            let optimizes =
+                options.opt_level != OptLevel::None && !options.control.skips_generic_passes;
+            let compiler = Box::new(bisel_nvptx::Compiler::new(optimizes));
+            return Worker::Ptx(compiler, Stopwatch::start(options.time_passes));
         }
         let settings = bisel_wasm32::Settings {
             optimizes: options.opt_level != OptLevel::None,
@@ -103,7 +110,9 @@ impl Worker {
     #[inline]
     pub fn watch(&mut self) -> &mut Stopwatch {
         match self {
-            Worker::Registers(Tiers { watch, .. }) | Worker::Wasm(_, watch) => watch,
+            Worker::Registers(Tiers { watch, .. })
+            | Worker::Wasm(_, watch)
+            | Worker::Ptx(_, watch) => watch,
         }
     }
 
@@ -130,6 +139,11 @@ impl Worker {
                 watch.lap(Phase::Generate);
                 Ok(())
             })?,
+            Worker::Ptx(compiler, watch) => guard(GENERATING, || {
+                out.ptx.push(compiler.compile(function, module, features)?);
+                watch.lap(Phase::Generate);
+                Ok(())
+            })?,
         }
     }
 
@@ -139,6 +153,7 @@ impl Worker {
         match self {
             Worker::Registers(tiers) => tiers.prepare(function, features),
             Worker::Wasm(compiler, _) => guard(LEGALIZING, || compiler.check(function, features))?,
+            Worker::Ptx(..) => Ok(()),
         }
     }
 
@@ -161,7 +176,7 @@ impl Worker {
                 &setting.linking(tiers.backend),
                 out,
             ),
-            Worker::Wasm(..) => {
+            Worker::Wasm(..) | Worker::Ptx(..) => {
                 self.compile(Setting { module: outline, ..setting }, None, prepared, out)
             }
         }

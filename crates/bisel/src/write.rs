@@ -14,7 +14,7 @@ use crate::{Error, FileType, Options, Timings};
 pub type ModuleAssembly = (Unit, String);
 
 pub fn assemble_module(module: &Module, target: &Target) -> Result<Option<ModuleAssembly>, Error> {
-    // WebAssembly's writer refuses any that is not blank.
+    // WebAssembly's writer refuses any that is not blank, and PTX's passes it on.
     let Some(backend) = target.backend.filter(|_| !module.asm.is_empty()) else { return Ok(None) };
     let (platform, text) = (backend.platform, &to_text(&module.asm));
     // It runs wherever the functions do, so it may use no more than all of them have.
@@ -35,6 +35,13 @@ pub fn write(
     options: &Options,
     output: &mut dyn Write,
 ) -> Result<Timings, Error> {
+    if target.is_ptx() {
+        let watch = Stopwatch::start(options.time_passes);
+        let routines = compiled.into_iter().flat_map(|it| it.ptx).collect();
+        let text =
+            bisel_nvptx::write(&module, routines, target.features(0)?).map_err(Error::new)?;
+        return finish(output.write_all(text.as_bytes()), watch);
+    }
     let Some(platform) = target.backend.map(|backend| backend.platform) else {
         return write_wasm(module, compiled, target, options, output);
     };

@@ -20,6 +20,9 @@ impl Inst {
     /// The immediate of an `add` whose sum is poison if it wraps as an unsigned number. WebAssembly
     /// can fold no other into an access, so only 32-bit addresses are marked.
     pub const NO_WRAP: u32 = 1;
+    /// The immediate of an `fadd`, `fsub` or `fmul` that may be fused with another one that has it.
+    /// Only modules for a GPU have it.
+    pub const MAY_FUSE: u32 = 1;
 
     #[inline]
     pub fn new(op: Op, ty: Type, words: [u32; 3]) -> Inst {

@@ -166,6 +166,8 @@ pub struct Attributes {
     pub tuned_for: u32,
     /// The same for WebAssembly's import module, import name and export name.
     pub host_names: [u32; 3],
+    /// The same for a kernel's attributes that start with `nvvm.`, as lines of `name=value`.
+    pub bounds: u32,
     refused: Option<u8>,
 }
 
@@ -213,6 +215,7 @@ impl Attributes {
                 };
             }
             b"probe-stack" => return self.probe_stack = true,
+            _ if key.starts_with(b"nvvm.") => return self.add_bound(key, value, strings),
             _ if matches!(value, b"false" | b"0") => return,
             _ => return self.refused = refused(key).or(self.refused),
         };
@@ -220,6 +223,18 @@ impl Attributes {
             strings.push(String::from_utf8_lossy(value).into_owned());
             *field = strings.len() as u32;
         }
+    }
+
+    #[cold]
+    fn add_bound(&mut self, key: &[u8], value: &[u8], strings: Option<&mut Vec<String>>) {
+        // A parameter that is promised not to change is compiled like any other.
+        let Some(strings) = strings.filter(|_| key != b"nvvm.grid_constant") else { return };
+        if self.bounds == 0 {
+            strings.push(String::new());
+            self.bounds = strings.len() as u32;
+        }
+        let line = [&key[b"nvvm.".len()..], b"=", value, b"\n"].concat();
+        strings[self.bounds as usize - 1] += &String::from_utf8_lossy(&line);
     }
 
     /// These attributes, with those of `other` where they say nothing.
@@ -249,6 +264,7 @@ impl Attributes {
             features: either(self.features, other.features),
             tuned_for: either(self.tuned_for, other.tuned_for),
             host_names: [0, 1, 2].map(|at| either(self.host_names[at], other.host_names[at])),
+            bounds: either(self.bounds, other.bounds),
             refused: self.refused.or(other.refused),
         }
     }
@@ -339,10 +355,13 @@ const CONVENTIONS: [(u32, &str); 30] = [
 ];
 
 /// A calling convention, by LLVM's number.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Convention(pub u32);
 
 impl Convention {
+    pub const KERNEL: Convention = Convention(71);
+    pub const DEVICE: Convention = Convention(72);
+
     pub fn from_name(name: &[u8]) -> Option<Convention> {
         let entry = CONVENTIONS.iter().find(|entry| entry.1.as_bytes() == name);
         entry.map(|entry| Convention(entry.0))

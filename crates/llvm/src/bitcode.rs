@@ -12,6 +12,7 @@ mod metadata;
 mod stream;
 mod types;
 
+use bisel_ir::gpu::Scope;
 use bisel_ir::{TlsModel, Visibility};
 
 pub use body::BodyReader;
@@ -21,9 +22,9 @@ use types::TypeMap;
 use crate::attributes::{AttributeList, Convention};
 use crate::constants::{ConstId, Form};
 use crate::error::{Res, error, fail, unsupported};
+use crate::gpu;
 use crate::layout::DataLayout;
 use crate::parsed::{Contents, FunctionHeader, Global, Link, Parsed, Properties};
-use crate::types::TypeId;
 
 const MAGIC: &[u8] = b"BC\xc0\xde";
 const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
@@ -39,6 +40,7 @@ const ATTACHMENTS_BLOCK: u64 = 16;
 const TYPES_BLOCK: u64 = 17;
 const BUNDLE_TAGS_BLOCK: u64 = 21;
 const STRING_TABLE_BLOCK: u64 = 23;
+const SCOPE_NAMES_BLOCK: u64 = 26;
 
 const VERSION: u64 = 1;
 const TRIPLE: u64 = 2;
@@ -59,6 +61,8 @@ pub struct Bitcode<'a> {
     types: TypeMap,
     bodies: Vec<Extent<'a>>,
     bundle_tags: Vec<Vec<u8>>,
+    /// By their numbers, for a GPU.
+    scopes: Vec<Scope>,
     profile: metadata::Profile<'a>,
 }
 
@@ -84,12 +88,31 @@ pub fn read<'a>(input: &'a [u8], triple: Option<&str>) -> Res<(Parsed<'a>, Bitco
         later: Vec::new(),
         definitions: 0,
     };
+    // The types come before the triple, which says whether they may have address spaces.
+    let own = find_triple(module, &mut buffer).unwrap_or_default();
+    reader.parsed.types.is_for_gpu = gpu::is_target(triple, &own);
     let mut block = module.open_plain();
     loop {
         match block.next(&mut buffer)? {
             Entry::End => return reader.finish(triple, &mut buffer),
             Entry::Block(extent) => reader.block(extent, &mut buffer)?,
             Entry::Record(code, operands) => reader.record(code, operands)?,
+        }
+    }
+}
+
+pub fn triple(input: &[u8]) -> Option<Vec<u8>> {
+    let buffer = &mut Buffer::default();
+    find_triple(find_module(unwrap(input).ok()?, buffer).ok()?.0, buffer)
+}
+
+fn find_triple(module: Extent, buffer: &mut Buffer) -> Option<Vec<u8>> {
+    let mut block = module.open_plain();
+    loop {
+        match block.next(buffer).ok()? {
+            Entry::Record(TRIPLE, operands) => return Some(string(operands)),
+            Entry::End | Entry::Record(VARIABLE | FUNCTION, _) => return None,
+            _ => {}
         }
     }
 }
@@ -153,7 +176,7 @@ impl<'a> Reader<'a> {
         triple: Option<&str>,
         buffer: &mut Buffer,
     ) -> Res<(Parsed<'a>, Bitcode<'a>)> {
-        let Bitcode { info, types, bodies, bundle_tags, profile } = &mut self.bitcode;
+        let Bitcode { info, types, bodies, bundle_tags, scopes, profile } = &mut self.bitcode;
         let parsed = &mut self.parsed;
         let mut groups = attributes::Groups::default();
         self.later.sort_by_key(|extent| extent.id != ATTRIBUTE_GROUPS_BLOCK);
@@ -169,6 +192,17 @@ impl<'a> Reader<'a> {
                 METADATA_BLOCK => {
                     profile.blocks.push(extent);
                     metadata::read_flags(block, buffer, &parsed.constants, &mut parsed.flags)?;
+                    if parsed.types.is_for_gpu {
+                        let found =
+                            metadata::annotations(extent.open(info), buffer, &parsed.constants)?;
+                        parsed.annotations.extend(found);
+                    }
+                }
+                SCOPE_NAMES_BLOCK if parsed.types.is_for_gpu => {
+                    block.for_each(buffer, |_, name| {
+                        scopes.push(gpu::scope(&string(name)));
+                        Ok(())
+                    })?
                 }
                 BUNDLE_TAGS_BLOCK => block.for_each(buffer, |_, tag| {
                     bundle_tags.push(string(tag));
@@ -235,6 +269,7 @@ impl<'a> Reader<'a> {
             VARIABLE => {
                 properties.align = alignment(field(0))?;
                 (properties.section, properties.comdat) = (optional(field(1)), optional(field(7)));
+                properties.externally_initialized = field(5) != 0;
                 let (constant, initializer) = (first & 1 != 0, optional(second));
                 let contents = Contents::Variable { constant, initializer };
                 (contents, first >> 2, field(2), field(3), field(4), field(9))
@@ -260,9 +295,7 @@ impl<'a> Reader<'a> {
             }
             _ => (Contents::Ifunc(constants::id(second)), first, field(0), 0, 0, field(1)),
         };
-        if address_space != 0 {
-            return unsupported(format_args!("`addrspace({address_space})`"));
-        }
+        properties.pointer = Some(self.parsed.types.pointer(address_space)?);
         properties.visibility = match visibility {
             1 => Visibility::Hidden,
             2 => Visibility::Protected,
@@ -277,7 +310,9 @@ impl<'a> Reader<'a> {
         };
         (properties.unnamed_addr, properties.dso_local) = (unnamed_addr == 1, dso_local == 1);
         let (name, ty) = (self.name(offset, len)?.into(), self.bitcode.types.get(ty)?);
-        self.parsed.constants.push(TypeId::PTR, Form::Global(self.parsed.globals.len() as u32));
+        self.parsed
+            .constants
+            .push(properties.address(), Form::Global(self.parsed.globals.len() as u32));
         self.parsed.globals.push(Global { name, ty, contents, properties, span: None });
         Ok(())
     }

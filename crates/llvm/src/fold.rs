@@ -176,7 +176,7 @@ impl<'a> Folder<'a> {
             Form::Cast(cast, operand) => self.cast(cast, operand, ty, depth + 1)?,
             Form::Binary(op, left, right) => self.binary(op, [left, right], ty, depth + 1)?,
             Form::Gep(source, operands) => {
-                self.types.expect(TypeId::PTR, ty)?;
+                self.types.expect(ty, TypeId::PTR)?;
                 self.gep(source, operands.of(&self.pool(id).operands), depth + 1)?
             }
             Form::Asm(_) => fail!("inline assembly can only be called"),
@@ -200,6 +200,9 @@ impl<'a> Folder<'a> {
     fn cast(self, cast: Cast, operand: ConstId, to: TypeId, depth: u32) -> Res<Option<Sum>> {
         let from = self.get(operand, depth)?.ty;
         let op = cast.check(self.types, from, to)?;
+        if cast.window(self.types, from, to).is_some() {
+            return Ok(None);
+        }
         let (old, new) = (self.types[from].ir.bits(), self.types[to].ir.bits());
         let Some(sum) = self.sum(operand, depth)? else { return Ok(None) };
         Ok(match op {

@@ -4,6 +4,7 @@
 //! the file; comdats, processors and labels by first use. So the format leaves no trace.
 
 mod data;
+mod gpu;
 mod interface;
 mod special;
 
@@ -14,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 use crate::attributes::AttributeList;
 use crate::constants::{ConstId, Constants};
-use crate::error::{Res, excerpt, fail, unsupported};
+use crate::error::{Error, Res, excerpt, fail, unsupported};
 use crate::fold::{Budget, Folder, Place, Sum};
 use crate::intrinsics::Intrinsic;
 use crate::limits::{MAX_DATA_STEPS, MAX_FILE_BYTES, MAX_NESTING};
@@ -140,6 +141,12 @@ struct Linker<'a> {
     file_bytes: u64,
 }
 
+fn within(global: &Global, mut error: Box<Error>) -> Box<Error> {
+    error.message += &format!(" (in `@{}`)", excerpt(&global.name));
+    error.span = global.span.clone();
+    error
+}
+
 impl Linker<'_> {
     fn run(&mut self) -> Res<()> {
         let globals = &self.parsed.globals;
@@ -155,15 +162,10 @@ impl Linker<'_> {
         self.module.symbols.reserve(globals.len());
         for pass in [Linker::declare, Linker::define] {
             for &index in &order {
-                pass(self, index).map_err(|mut error| {
-                    let global = &globals[index];
-                    error.message += &format!(" (in `@{}`)", excerpt(&global.name));
-                    error.span = global.span.clone();
-                    error
-                })?;
+                pass(self, index).map_err(|error| within(&globals[index], error))?;
             }
         }
-        Ok(())
+        if self.parsed.types.is_for_gpu { self.describe_gpu() } else { Ok(()) }
     }
 
     fn take_room(&mut self, bytes: u64) -> Res<()> {
@@ -233,6 +235,9 @@ impl Linker<'_> {
         if function && (is_variable || properties.tls.is_some()) {
             fail!("a variable cannot have a function type");
         }
+        if !is_variable && properties.address() != TypeId::PTR {
+            return unsupported("an address space on anything but a variable");
+        }
         let mut data = SymbolData::new(Name::default(), SymbolKind::Declared { function });
         data.linkage = linkage;
         data.name = match &*global.name {
@@ -284,7 +289,15 @@ impl Linker<'_> {
         };
         self.module.symbols[symbol.index()].kind = match global.contents {
             Contents::Variable { constant, initializer: Some(initializer) } => {
-                SymbolKind::Data(self.variable(global, symbol, constant, initializer)?)
+                // The host may write a GPU's constants before a launch.
+                let is_open =
+                    global.properties.externally_initialized && self.parsed.types.is_for_gpu;
+                SymbolKind::Data(self.variable(
+                    global,
+                    symbol,
+                    constant && !is_open,
+                    initializer,
+                )?)
             }
             Contents::Function(header @ FunctionHeader { body: Some(body), .. }) => {
                 let (global, body) = (index as u32, body as usize);

@@ -255,7 +255,7 @@ fn letter_fits(letter: u8, ty: TypeId, overload: TypeId, types: &Types) -> bool 
         b'A' => ty == overload && ty != TypeId::METADATA,
         b'?' => true,
         b'v' => ty == TypeId::VOID,
-        b'p' => ty == TypeId::PTR,
+        b'p' => data.kind == Kind::Pointer,
         b'b' => ty == TypeId::I1,
         b'c' => ty == TypeId::I8,
         b'w' => ty == TypeId::I32,

@@ -13,6 +13,7 @@ mod constants;
 mod error;
 mod fold;
 mod globals;
+mod gpu;
 mod intrinsics;
 mod layout;
 mod limits;
@@ -40,7 +41,8 @@ pub fn read(input: &[u8]) -> Result<(Module, Bodies<'_>), Error> {
     read_for(input, None)
 }
 
-/// The same, with the triple that is to replace the module's. It only supplies a missing data layout.
+/// The same, with the triple that is to replace the module's. It supplies a missing data layout,
+/// and says whether address spaces are allowed.
 pub fn read_for<'a>(input: &'a [u8], triple: Option<&str>) -> Result<(Module, Bodies<'a>), Error> {
     let is_bitcode = bitcode::is_bitcode(input);
     let parts = if input.len() > MAX_INPUT_BYTES {
@@ -56,6 +58,13 @@ pub fn read_for<'a>(input: &'a [u8], triple: Option<&str>) -> Result<(Module, Bo
         Ok(((module, tables), source)) => Ok((module, Bodies { tables, source })),
         Err(error) => Err(if is_bitcode { *error } else { *error.at(0..0) }),
     }
+}
+
+/// Whether the module's own triple is that of a GPU. This looks only at its start.
+pub fn is_for_gpu(input: &[u8]) -> bool {
+    let triple =
+        if bitcode::is_bitcode(input) { bitcode::triple(input) } else { text::triple(input) };
+    triple.is_some_and(|triple| gpu::is_target(None, &triple))
 }
 
 /// Reads a module with all of its bodies.

@@ -15,6 +15,7 @@ mod constant;
 mod control;
 mod debug;
 mod forward;
+mod gpu;
 mod hints;
 mod intrinsic;
 mod masked;
@@ -165,7 +166,7 @@ impl<'a> Lower<'a> {
         let count = scratch.abi.len();
         scratch.describe_result(result, attributes.at(0))?;
         let info = CallInfo {
-            conv: definition.header.convention.lower()?,
+            conv: gpu::convention(definition.header.convention, &tables.types)?,
             named_params: variadic.then_some(count as u32),
             returns_twice: attributes.function.returns_twice,
             is_cold: attributes.function.cold,

@@ -1,5 +1,6 @@
 //! LLVM's operators, as both formats name them, and which types each one takes.
 
+use bisel_ir::gpu::Space;
 use bisel_ir::{IntPredicate, Op, Ordering, Type};
 
 use crate::error::{Res, fail};
@@ -112,6 +113,16 @@ impl Cast {
         Cast::ALL.iter().find(|entry| entry.0.as_bytes() == name).map(|entry| entry.1)
     }
 
+    /// The space within which this cast sees or makes an address.
+    #[inline]
+    pub fn window(self, types: &Types, from: TypeId, to: TypeId) -> Option<Space> {
+        match self {
+            Cast::PtrToInt | Cast::PtrToAddr => types.window(from),
+            Cast::IntToPtr => types.window(to),
+            _ => None,
+        }
+    }
+
     /// Checks the types, and gives the operation to apply if they differ in the IR.
     #[inline]
     pub fn check(self, types: &Types, from: TypeId, to: TypeId) -> Res<Op> {
@@ -131,7 +142,7 @@ impl Cast {
             Cast::FpExt => (Op::FpExt, (Float, Float), new > old),
             Cast::PtrToInt | Cast::PtrToAddr => (resize, (Pointer, Int), true),
             Cast::IntToPtr => (resize, (Int, Pointer), true),
-            Cast::AddrSpace => (Op::Bitcast, (Other, Other), false),
+            Cast::AddrSpace => (Op::Bitcast, (Pointer, Pointer), from != to),
             Cast::Bitcast => {
                 let pointers_agree = (source.class == Pointer) == (result.class == Pointer);
                 if old == new && source.ir != Type::VOID && pointers_agree {

@@ -7,6 +7,7 @@ use bisel_ir::{TlsModel, Visibility};
 
 use crate::attributes::{AttributeList, Convention};
 use crate::constants::{ConstId, Constants};
+use crate::gpu::Annotation;
 use crate::metadata::{self, Metadata};
 use crate::types::{TypeId, Types};
 
@@ -57,6 +58,15 @@ pub struct Properties {
     pub align: Option<u8>,
     pub section: Option<u32>,
     pub comdat: Option<u32>,
+    /// The type of a variable's address, if it says in which space it is.
+    pub pointer: Option<TypeId>,
+    pub externally_initialized: bool,
+}
+
+impl Properties {
+    pub fn address(&self) -> TypeId {
+        self.pointer.unwrap_or(TypeId::PTR)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -101,6 +111,8 @@ pub struct Parsed<'a> {
     pub asm: Vec<u8>,
     pub flags: Flags,
     pub metadata: Metadata,
+    /// Only read for a GPU.
+    pub annotations: Vec<Annotation>,
 }
 
 #[derive(Debug, Default)]

@@ -29,8 +29,9 @@ use crate::attributes::{AttributeList, Attributes};
 use crate::constants::{ConstId, Constant, Constants, Form};
 use crate::error::{Res, error, fail};
 use crate::globals::{self, Tables};
+use crate::gpu;
 use crate::layout::DataLayout;
-use crate::parsed::Parsed;
+use crate::parsed::{Global, Parsed};
 use crate::types::{TypeId, Types};
 
 #[derive(Clone, Debug)]
@@ -138,6 +139,8 @@ impl Text<'_> {
 struct TopLevel<'a> {
     parsed: Parsed<'a>,
     text: Text<'a>,
+    /// The triple that is to replace the module's.
+    asked: Option<String>,
     layout: Option<DataLayout>,
     comdats: Names<'a, u32>,
     sections: FxHashMap<Cow<'a, [u8]>, u32>,
@@ -200,12 +203,27 @@ pub fn read<'a>(input: &'a [u8], triple: Option<&str>) -> Res<((Module, Tables),
     let start = if input.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
     let mut parser = Parser { lexer: Lexer::new(input, start), scope: TopLevel::default() };
     parser.scope.text.input = input;
+    parser.scope.asked = triple.map(String::from);
+    parser.scope.parsed.types.is_for_gpu = gpu::is_target(triple, b"");
     parser.scope.parsed.attributes.push(AttributeList::default());
     while !parser.lexer.is_at_end() {
         let start = parser.lexer.position;
         parser.entity().map_err(|error| error.at(parser.lexer.since(start)))?;
     }
     parser.scope.finish(triple)
+}
+
+/// The module's own, if nothing but its name and layout comes before it.
+pub fn triple(input: &[u8]) -> Option<Vec<u8>> {
+    let mut lexer = Lexer::new(input, 0);
+    while lexer.eat_word(b"source_filename") || lexer.eat_word(b"target") {
+        let is_triple = !lexer.eat_word(b"datalayout") && lexer.eat_word(b"triple");
+        let value = lexer.expect(b'=').and_then(|()| lexer.string()).ok()?;
+        if is_triple {
+            return Some(value.into_owned());
+        }
+    }
+    None
 }
 
 impl<'a> TopLevel<'a> {
@@ -233,6 +251,10 @@ impl<'a> TopLevel<'a> {
             *own = own.or(text.groups.get(&id).copied().unwrap_or_default());
         }
         flags.read(text.input, &mut parsed.flags)?;
+        if parsed.types.is_for_gpu {
+            parsed.annotations =
+                flags.annotations(text.input, |name, span| text.globals.get(GLOBAL, name, span))?;
+        }
         text.weights = std::mem::take(&mut flags.weights);
         if parsed.needs_metadata() {
             text.nodes = flags.parse_all(text.input, &mut parsed.metadata)?;
@@ -241,14 +263,17 @@ impl<'a> TopLevel<'a> {
         }
 
         // Bodies spell their constants out, so of the module's they need only the globals.
+        let global = |(index, it): (u32, &Global)| Constant {
+            ty: it.properties.address(),
+            form: Form::Global(index),
+        };
+        let items = (0..).zip(&parsed.globals).map(global).collect();
         let (module, mut tables) = globals::build(parsed)?;
         for mention in text.globals.0.values_mut() {
             if let Form::Global(index) = tables.constants.items[mention.id as usize].form {
                 mention.id = index;
             }
         }
-        let global = |index| Constant { ty: TypeId::PTR, form: Form::Global(index) };
-        let items = (0..tables.globals.len() as u32).map(global).collect();
         tables.constants = Constants { items, ..Constants::default() };
         Ok(((module, tables), text))
     }
@@ -289,7 +314,9 @@ impl<'a> Parser<'a, TopLevel<'a>> {
 
     fn target(&mut self) -> Res<()> {
         if self.lexer.eat_word(b"triple") {
-            self.scope.parsed.triple = self.assigned_string()?.into_owned();
+            let own = self.assigned_string()?.into_owned();
+            self.scope.parsed.types.is_for_gpu = gpu::is_target(self.scope.asked.as_deref(), &own);
+            self.scope.parsed.triple = own;
         } else {
             self.lexer.expect_word(b"datalayout")?;
             self.scope.layout = DataLayout::stated(&self.assigned_string()?)?;

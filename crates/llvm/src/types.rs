@@ -12,9 +12,11 @@ use std::ops::Index;
 use std::sync::Arc;
 
 use bisel_ir::Type;
+use bisel_ir::gpu::Space;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::error::{Error, Res, error, excerpt, fail, unsupported};
+use crate::error::{Res, excerpt, fail, unsupported};
+use crate::gpu::SPACES;
 use crate::layout::{Alignment, DataLayout};
 use crate::limits::MAX_LEAVES;
 
@@ -27,6 +29,7 @@ impl TypeId {
     pub const I1: TypeId = TypeId::common(Type::I1);
     pub const I8: TypeId = TypeId::common(Type::I8);
     pub const I32: TypeId = TypeId::common(Type::I32);
+    pub const I64: TypeId = TypeId::common(Type::I64);
     pub const HALF: TypeId = TypeId::common(Type::F16);
     pub const BFLOAT: TypeId = TypeId::common(Type::BF16);
     pub const FLOAT: TypeId = TypeId::common(Type::F32);
@@ -36,6 +39,8 @@ impl TypeId {
     pub const PTR: TypeId = TypeId(Type::COMMON_COUNT as u32);
     pub const LABEL: TypeId = TypeId(Type::COMMON_COUNT as u32 + 1);
     pub const METADATA: TypeId = TypeId(Type::COMMON_COUNT as u32 + 2);
+    /// A pointer into each of [`SPACES`] follows.
+    const FIRST_SPACE: u32 = TypeId::METADATA.0 + 1;
 
     const fn common(ty: Type) -> TypeId {
         TypeId(ty.raw())
@@ -146,6 +151,8 @@ pub enum Step {
 
 #[derive(Clone, Debug)]
 pub struct Types {
+    /// Only then are there address spaces.
+    pub is_for_gpu: bool,
     table: Vec<TypeData>,
     members: Vec<Member>,
     /// By hash; a collision takes the next free key.
@@ -167,6 +174,7 @@ impl Index<TypeId> for Types {
 impl Default for Types {
     fn default() -> Types {
         let mut types = Types {
+            is_for_gpu: false,
             table: Vec::new(),
             members: Vec::new(),
             interned: FxHashMap::default(),
@@ -180,6 +188,7 @@ impl Default for Types {
         for kind in [Kind::Pointer, Kind::Label, Kind::Metadata] {
             types.push(kind, &[]);
         }
+        SPACES.iter().for_each(|_| _ = types.push(Kind::Pointer, &[]));
         types
     }
 }
@@ -194,9 +203,32 @@ impl Types {
         }
     }
 
+    pub fn pointer(&self, space: u64) -> Res<TypeId> {
+        match SPACES.iter().position(|it| it.0 == space).filter(|_| self.is_for_gpu) {
+            _ if space == 0 => Ok(TypeId::PTR),
+            Some(index) => Ok(TypeId(TypeId::FIRST_SPACE + index as u32)),
+            None => unsupported(format_args!("`addrspace({space})`")),
+        }
+    }
+
+    /// The space of a pointer that is not generic, with its number.
+    #[inline]
+    pub fn space(&self, id: TypeId) -> Option<(u64, Space)> {
+        SPACES.get(id.0.wrapping_sub(TypeId::FIRST_SPACE) as usize).copied()
+    }
+
+    /// The space of a pointer whose bits are not those of its generic address.
+    #[inline]
+    pub fn window(&self, id: TypeId) -> Option<Space> {
+        self.space(id).map(|it| it.1).filter(|&space| space != Space::Global)
+    }
+
     pub fn vector(&mut self, element: TypeId, lanes: u64) -> Res<TypeId> {
         let lane = match self[element].kind {
             Kind::Number(ty) => ty,
+            Kind::Pointer if self.window(element).is_some() => {
+                return unsupported(format_args!("a vector of `{}`", self.show(element)));
+            }
             Kind::Pointer => Type::I64,
             _ => fail!("`{}` cannot be the element of a vector", self.show(element)),
         };
@@ -341,13 +373,17 @@ impl Types {
 
     #[inline]
     pub fn expect(&self, found: TypeId, expected: TypeId) -> Res<()> {
-        if found == expected { Ok(()) } else { Err(self.mismatch(found, expected)) }
+        if found == expected { Ok(()) } else { self.expect_alike(found, expected) }
     }
 
     #[cold]
-    fn mismatch(&self, found: TypeId, expected: TypeId) -> Box<Error> {
+    fn expect_alike(&self, found: TypeId, expected: TypeId) -> Res<()> {
+        // Every pointer is kept as a generic address, so any will do for one.
+        if expected == TypeId::PTR && self.space(found).is_some() {
+            return Ok(());
+        }
         let (found, expected) = (self.show(found), self.show(expected));
-        error!("expected a value of type `{expected}`, found one of type `{found}`")
+        fail!("expected a value of type `{expected}`, found one of type `{found}`")
     }
 
     /// Replaces the contents of `out` with the leaves of a value of this type.

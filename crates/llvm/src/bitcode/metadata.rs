@@ -1,4 +1,4 @@
-//! Finds the module flags in the module's metadata.
+//! Finds the module flags and a GPU's annotations in the module's metadata.
 //!
 //! Metadata is numbered strings first, then record by record. A large block has an index of the
 //! records' positions, and then only the few records that the flags need are decoded.
@@ -12,8 +12,9 @@ pub use profile::{Profile, Summary};
 use super::bits::Bits;
 use super::constants;
 use super::stream::{Block, Buffer, Entry, Operands, string};
-use crate::constants::{Constant, Constants, Form};
+use crate::constants::{ConstId, Constant, Constants, Form};
 use crate::error::{Res, error, fail};
+use crate::gpu::Annotation;
 use crate::parsed::Flags;
 
 const VALUE: u64 = 2;
@@ -29,6 +30,8 @@ const INDEX: u64 = 39;
 
 /// More flags than this are not looked at; front ends write about ten.
 const MOST_FLAGS: usize = 256;
+/// No annotation that we know has a longer key.
+const MOST_KEY_BYTES: usize = 64;
 
 struct Metadata<'a> {
     block: Block<'a>,
@@ -44,7 +47,7 @@ pub fn read_flags(
     flags: &mut Flags,
 ) -> Res<()> {
     let mut metadata = Metadata { block, strings: Vec::new(), positions: Vec::new() };
-    for id in metadata.scan(buffer)?.into_iter().take(MOST_FLAGS) {
+    for id in metadata.scan(b"llvm.module.flags", buffer)?.into_iter().take(MOST_FLAGS) {
         flags.any = true;
         // The operands of a node are numbers plus one.
         let Some((NODE | DISTINCT_NODE, &[_, key, value])) = metadata.record(id, buffer)? else {
@@ -64,9 +67,50 @@ pub fn read_flags(
     Ok(())
 }
 
+/// Each node is a global, and then keys and values in turn.
+pub fn annotations(block: Block, buffer: &mut Buffer, pool: &Constants) -> Res<Vec<Annotation>> {
+    let mut metadata = Metadata { block, strings: Vec::new(), positions: Vec::new() };
+    let (mut annotations, malformed) = (Vec::new(), || error!("an annotation is malformed"));
+    let mut nodes = metadata.scan(b"nvvm.annotations", buffer)?;
+    nodes.sort_unstable();
+    nodes.dedup();
+    for id in nodes {
+        let Some((NODE | DISTINCT_NODE, &[subject, ref pairs @ ..])) =
+            metadata.record(id, buffer)?
+        else {
+            continue;
+        };
+        let pairs = pairs.as_chunks().0.to_vec();
+        // A global that has been dropped leaves its node behind.
+        let Some(subject) = metadata.constant(subject.wrapping_sub(1), buffer)? else { continue };
+        for [key, value] in pairs {
+            let key = metadata.strings.get(key.wrapping_sub(1) as usize).ok_or_else(malformed)?;
+            let key = key[..key.len().min(MOST_KEY_BYTES)].to_vec();
+            let value = metadata.number(value.wrapping_sub(1), pool, buffer)?;
+            annotations.push(Annotation { subject, key, value });
+        }
+    }
+    Ok(annotations)
+}
+
 impl Metadata<'_> {
-    /// Notes where everything is, and gives the operands of `llvm.module.flags`.
-    fn scan(&mut self, buffer: &mut Buffer) -> Res<Vec<u64>> {
+    fn constant(&mut self, id: u64, buffer: &mut Buffer) -> Res<Option<ConstId>> {
+        Ok(match self.record(id, buffer)? {
+            Some((VALUE, &[_, constant])) => Some(constants::id(constant)),
+            _ => None,
+        })
+    }
+
+    fn number(&mut self, id: u64, pool: &Constants, buffer: &mut Buffer) -> Res<Option<i64>> {
+        Ok(match self.constant(id, buffer)?.and_then(|id| pool.items.get(id as usize)) {
+            Some(Constant { form: Form::Bits(number), .. }) => Some(*number),
+            Some(Constant { form: Form::Zero, .. }) => Some(0),
+            _ => None,
+        })
+    }
+
+    /// Notes where everything is, and gives the operands of the node with that name.
+    fn scan(&mut self, wanted: &[u8], buffer: &mut Buffer) -> Res<Vec<u64>> {
         let (mut name, mut indexed_from) = (Vec::new(), 0);
         loop {
             self.block.read_abbreviations()?;
@@ -91,7 +135,7 @@ impl Metadata<'_> {
                     indexed_from
                 })),
                 NAME => name = string(operands.0),
-                NAMED_NODE if name == b"llvm.module.flags" => return Ok(operands.0.to_vec()),
+                NAMED_NODE if name == wanted => return Ok(operands.0.to_vec()),
                 NAMED_NODE | KIND | GLOBAL_ATTACHMENT => {}
                 _ => self.positions.push(position),
             }

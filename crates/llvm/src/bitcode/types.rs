@@ -120,10 +120,7 @@ impl Reader<'_> {
             X86_FP80 => Ok(TypeId::X86_FP80),
             FP128 => Ok(TypeId::FP128),
             INTEGER => self.types.int(operands.next()?),
-            POINTER => match operands.next()? {
-                0 => Ok(TypeId::PTR),
-                space => unsupported(format_args!("`addrspace({space})`")),
-            },
+            POINTER => self.types.pointer(operands.next()?),
             ARRAY | VECTOR => {
                 let [count, element] = operands.array()?;
                 let element = self.mention(element)?;

@@ -53,6 +53,11 @@ impl Lower<'_> {
     #[inline]
     pub fn cast(&mut self, cast: Cast, operand: Val, to: TypeId) -> Res<Val> {
         let op = cast.check(self.types(), operand.ty, to)?;
+        if self.types().is_for_gpu
+            && let Some(result) = self.cast_in_space(cast, operand, to)
+        {
+            return Ok(result);
+        }
         let value = self.builder.convert(op, self.ir(to), self.ir(operand.ty), operand.value);
         Ok(Val { ty: to, value })
     }

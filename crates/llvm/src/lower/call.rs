@@ -53,11 +53,13 @@ impl Scratch {
     pub(super) fn describe(&mut self, ty: TypeId, attributes: Attributes) -> Res<()> {
         attributes.check_supported()?;
         let (data, first) = (self.types[ty], self.abi.len());
+        let is_for_gpu = self.types.is_for_gpu;
         if data.ir == Type::VOID {
             self.types.leaves(ty, &mut self.shape)?;
             self.abi.extend(self.shape.iter().map(|leaf| AbiParam {
                 in_aggregate: true,
                 is_pointer: leaf.is_pointer,
+                size_or_offset: if is_for_gpu { leaf.offset as u32 } else { 0 },
                 ..AbiParam::new(leaf.ty)
             }));
         } else {
@@ -67,7 +69,7 @@ impl Scratch {
             });
         }
         let Some(param) = self.abi.get_mut(first) else { return Ok(()) };
-        if let Kind::Array { .. } = data.kind {
+        if matches!(data.kind, Kind::Array { .. }) || (is_for_gpu && data.ir == Type::VOID) {
             param.array_leaves = data.leaves as u16;
         } else if data.class == Class::Int {
             param.extension = attributes.extension;
@@ -160,6 +162,11 @@ impl<'a> Lower<'a> {
         for (arg, param) in call.args.iter().zip(params) {
             self.expect(*arg, param.ty)?;
         }
+        if self.types().is_for_gpu
+            && let Some(result) = self.call_in_registers(call, result)?
+        {
+            return Ok(result);
+        }
         let (address, declared) = match call.callee {
             Callee::Address(address, declared) => (address, declared),
             Callee::Asm(callee) => return self.asm_call(callee, call, result),
@@ -206,7 +213,8 @@ impl<'a> Lower<'a> {
 
         let types = self.types();
         let named = || types.members(call.ty).iter().map(|param| types[param.ty].leaves).sum();
-        let (conv, named_params) = (call.convention.lower()?, variadic.then(named));
+        let (conv, named_params) =
+            (super::gpu::convention(call.convention, types)?, variadic.then(named));
         let info =
             CallInfo { conv, named_params, tail: call.tail, returns_twice, is_cold, is_opaque };
         let args = &self.scratch.values;

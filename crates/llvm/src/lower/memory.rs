@@ -1,11 +1,13 @@
 //! Instructions that make addresses or access memory.
 
+use bisel_ir::gpu::Scope;
 use bisel_ir::{
     Domain, Inst, IntPredicate, Linkage, MemFlags, Op, Ordering, SymbolKind, Type, Value,
 };
 
 use super::{Lower, Val};
 use crate::error::{Res, fail, unsupported};
+use crate::gpu::Synchronization;
 use crate::limits::MAX_OBJECT_BYTES;
 use crate::opcodes::UPDATES;
 use crate::types::{Class, Step, TypeId};
@@ -77,7 +79,8 @@ impl Lower<'_> {
         let Some((&base, indices)) = operands.split_first() else {
             fail!("`getelementptr` has no base");
         };
-        if base.ty != TypeId::PTR || indices.iter().any(|index| self.ir(index.ty).is_vector()) {
+        let is_scalar = base.ty == TypeId::PTR || self.types().space(base.ty).is_some();
+        if !is_scalar || indices.iter().any(|index| self.ir(index.ty).is_vector()) {
             return self.vector_gep(source, operands);
         }
         let pointer = self.builder.pointer();
@@ -106,9 +109,9 @@ impl Lower<'_> {
         let ascends = marks && (steps.are_unsigned || is_in_order);
         if ascends && (1..=i32::MAX.into()).contains(&offset) && !address.is_constant() {
             let words = [address.0, self.builder.int(pointer, offset).0, Inst::NO_WRAP];
-            return Ok(Val { ty: TypeId::PTR, value: self.builder.push(Op::Add, pointer, words) });
+            return Ok(Val { ty: base.ty, value: self.builder.push(Op::Add, pointer, words) });
         }
-        Ok(Val { ty: TypeId::PTR, value: self.builder.offset(address, offset) })
+        Ok(Val { ty: base.ty, value: self.builder.offset(address, offset) })
     }
 
     /// Whether it is the address of a variable's first byte, below which nothing is in bounds.
@@ -153,7 +156,8 @@ impl Lower<'_> {
         let (Some(shape), Class::Pointer) = (shape, self.types()[base.ty].class) else {
             return Err(self.wrong_type("getelementptr", base.ty));
         };
-        let result = self.scratch.types.shaped_like(shape.ty, TypeId::PTR)?;
+        let result =
+            self.scratch.types.shaped_like(shape.ty, self.scratch.types.element(base.ty))?;
         let (vector, pointer) = (self.ir(result), self.builder.pointer());
         let widen = |lower: &mut Self, operand: Val| match lower.ir(operand.ty) {
             ir if !ir.is_vector() => {
@@ -235,6 +239,11 @@ impl Lower<'_> {
         Ok(())
     }
 
+    /// Only a GPU has a use for any scope but the whole system, which is the strongest.
+    fn scope(&self, scope: Scope) -> Scope {
+        if self.types().is_for_gpu { scope } else { Scope::System }
+    }
+
     /// Checks an atomic access, and gives its type, address and flags.
     fn atomic(&self, ty: TypeId, address: Val, access: Access) -> Res<(Type, Value, MemFlags)> {
         let ir = self.ir(ty);
@@ -255,13 +264,17 @@ impl Lower<'_> {
         ty: TypeId,
         at: Val,
         access: Access,
-        order: Ordering,
+        (order, scope): Synchronization,
     ) -> Res<Val> {
         let (ir, at, flags) = self.atomic(ty, at, access)?;
         if matches!(order, Ordering::Release | Ordering::AcqRel) {
             fail!("an atomic load cannot release");
         }
-        let value = self.builder.push(Op::AtomicLoad, ir, [at.0, flags.ordered(order).0, 0]);
+        let value = self.builder.push(
+            Op::AtomicLoad,
+            ir,
+            [at.0, flags.ordered(order).scoped(self.scope(scope)).0, 0],
+        );
         Ok(Val { ty, value })
     }
 
@@ -270,13 +283,17 @@ impl Lower<'_> {
         value: Val,
         at: Val,
         access: Access,
-        order: Ordering,
+        (order, scope): Synchronization,
     ) -> Res<()> {
         let (ir, at, flags) = self.atomic(value.ty, at, access)?;
         if matches!(order, Ordering::Acquire | Ordering::AcqRel) {
             fail!("an atomic store cannot acquire");
         }
-        self.builder.push(Op::AtomicStore, ir, [value.value.0, at.0, flags.ordered(order).0]);
+        self.builder.push(
+            Op::AtomicStore,
+            ir,
+            [value.value.0, at.0, flags.ordered(order).scoped(self.scope(scope)).0],
+        );
         Ok(())
     }
 
@@ -286,7 +303,7 @@ impl Lower<'_> {
         code: usize,
         [at, operand]: [Val; 2],
         access: Access,
-        order: Ordering,
+        (order, scope): Synchronization,
     ) -> Res<Val> {
         let Some(&(name, op)) = UPDATES.get(code) else {
             fail!("unknown operation {code} in `atomicrmw`");
@@ -296,28 +313,46 @@ impl Lower<'_> {
             (Domain::Any, _) | (Domain::Int, Class::Int) | (Domain::Float, Class::Float) => {}
             _ => return Err(self.wrong_type(name, operand.ty)),
         }
-        let value = self.builder.push(op, ir, [operand.value.0, at.0, flags.ordered(order).0]);
+        let value = self.builder.push(
+            op,
+            ir,
+            [operand.value.0, at.0, flags.ordered(order).scoped(self.scope(scope)).0],
+        );
         Ok(Val { ty: operand.ty, value })
     }
 
-    pub fn compare_swap(&mut self, [at, expected, new]: [Val; 3], access: Access) -> Res<Val> {
+    pub fn compare_swap(
+        &mut self,
+        [at, expected, new]: [Val; 3],
+        access: Access,
+        (success, scope): Synchronization,
+        failure: Ordering,
+    ) -> Res<Val> {
         let (ir, at, _) = self.atomic(expected.ty, at, access)?;
         self.expect(new, expected.ty)?;
         if !ir.is_int() {
             return Err(self.wrong_type("cmpxchg", new.ty));
         }
-        let old = self.builder.ternary(Op::CompareSwap, ir, at, expected.value, new.value);
+        let old = if self.types().is_for_gpu && matches!(ir, Type::I32 | Type::I64) {
+            let order = match (success, failure) {
+                (Ordering::Release, Ordering::Acquire) => Ordering::AcqRel,
+                _ => Ordering::ALL[(success as usize).max(failure as usize)],
+            };
+            self.swap_within([at, expected.value, new.value], (order, scope))
+        } else {
+            self.builder.ternary(Op::CompareSwap, ir, at, expected.value, new.value)
+        };
         let swapped = self.builder.icmp(IntPredicate::Eq, ir, old, expected.value);
         let ty = self.scratch.types.structure(&[new.ty, TypeId::I1], false)?;
         self.build(ty, |_, index, _| [old, swapped][index])
     }
 
-    pub fn fence(&mut self, order: Ordering, single_thread: bool) -> Res<()> {
+    pub fn fence(&mut self, (order, scope): Synchronization, single_thread: bool) -> Res<()> {
         if order == Ordering::Relaxed {
             fail!("a fence must acquire or release");
         }
         let order = if single_thread { Ordering::Relaxed } else { order };
-        self.builder.push(Op::Fence, Type::VOID, [order as u32, 0, 0]);
+        self.builder.push(Op::Fence, Type::VOID, [order as u32, self.scope(scope) as u32, 0]);
         Ok(())
     }
 

@@ -21,7 +21,10 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
         let start = self.lexer.position;
         let id = match self.lexer.peek() {
             b'@' => {
-                self.global().and_then(|id| self.scope.types().expect(TypeId::PTR, ty).map(|()| id))
+                // Its space may not be known yet.
+                let written = if self.scope.types().space(ty).is_some() { TypeId::PTR } else { ty };
+                self.global()
+                    .and_then(|id| self.scope.types().expect(TypeId::PTR, written).map(|()| id))
             }
             _ => self.form(ty, depth + 1).map(|form| self.scope.pool().push(ty, form)),
         };

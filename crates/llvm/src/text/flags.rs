@@ -1,11 +1,15 @@
 //! Steps over the metadata at the top level, and notes where its nodes and the module flags are.
 
+use std::ops::Range;
+
 use bisel_ir::debug::Node;
 use rustc_hash::FxHashMap;
 
-use super::lexer::Lexer;
+use super::lexer::{Lexer, Name};
 use super::metadata::{NodeParser, Numbers};
-use crate::error::Res;
+use crate::constants::ConstId;
+use crate::error::{Res, fail};
+use crate::gpu::Annotation;
 use crate::metadata::Metadata;
 use crate::parsed::Flags;
 
@@ -19,6 +23,8 @@ pub struct Finder {
     definitions: Vec<(u64, usize)>,
     /// The numbers of the nodes in `llvm.dbg.cu`.
     units: Vec<u64>,
+    /// And those in `nvvm.annotations`.
+    annotated: Vec<u64>,
     /// The nodes that weigh the two edges of a branch, by their numbers.
     pub weights: FxHashMap<u64, [u32; 2]>,
 }
@@ -31,6 +37,7 @@ impl Finder {
         let list = match &lexer.input[lexer.since(start)] {
             b"!llvm.module.flags" => Some(&mut self.listed),
             b"!llvm.dbg.cu" => Some(&mut self.units),
+            b"!nvvm.annotations" => Some(&mut self.annotated),
             _ => None,
         };
         lexer.expect(b'=')?;
@@ -76,6 +83,40 @@ impl Finder {
         }
         into.units = self.units.iter().filter_map(|number| numbers.get(number).copied()).collect();
         Ok(numbers)
+    }
+
+    /// Each node is a global, and then keys and values in turn.
+    pub fn annotations<'a>(
+        &self,
+        input: &'a [u8],
+        global: impl Fn(&Name<'a>, Range<usize>) -> Res<ConstId>,
+    ) -> Res<Vec<Annotation>> {
+        let starts: FxHashMap<_, _> = self.definitions.iter().copied().collect();
+        let mut annotations = Vec::new();
+        for number in &self.annotated {
+            let Some(&start) = starts.get(number) else {
+                fail!("the node `!{number}` is not defined")
+            };
+            let node = &mut Lexer::new(input, start);
+            // That of a global which has been dropped starts with `null`.
+            if !(node.eat(b'!') && node.eat(b'{') && node.eat_word(b"ptr")) {
+                continue;
+            } else if node.eat_word(b"addrspace") {
+                node.skip_group()?;
+            }
+            let subject = global(&node.name(b'@')?, node.since(start))?;
+            while node.eat(b',') {
+                node.expect(b'!')?;
+                let key = node.string()?.into_owned();
+                node.expect(b',')?;
+                let value = match node.eat_word(b"i32") {
+                    true => node.small_integer(),
+                    false => node.skip_metadata().map(|()| None)?,
+                };
+                annotations.push(Annotation { subject, key, value });
+            }
+        }
+        Ok(annotations)
     }
 
     pub fn read(&mut self, input: &[u8], flags: &mut Flags) -> Res<()> {

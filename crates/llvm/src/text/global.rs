@@ -9,7 +9,7 @@ use super::lexer::Name;
 use super::parser::Parser;
 use super::{BodyPlace, GLOBAL, TopLevel, intern};
 use crate::attributes::AttributeList;
-use crate::constants::Form;
+use crate::constants::{Constant, Form};
 use crate::error::Res;
 use crate::layout::align_log2;
 use crate::parsed::{Contents, FunctionHeader, Global, Link, Parsed, Properties};
@@ -50,7 +50,8 @@ impl<'a> Parser<'a, TopLevel<'a>> {
         let spelling = if let Name::Text(text) = &name { text.clone() } else { Cow::default() };
         let new = |_: &Name| constants.push(TypeId::PTR, Form::Gap);
         let id = self.scope.text.globals.define(GLOBAL, name, span.clone(), new)?;
-        constants.items[id as usize].form = Form::Global(globals.len() as u32);
+        constants.items[id as usize] =
+            Constant { ty: properties.address(), form: Form::Global(globals.len() as u32) };
         globals.push(Global { name: spelling, ty, contents, properties, span: Some(span) });
         Ok(())
     }
@@ -70,11 +71,12 @@ impl<'a> Parser<'a, TopLevel<'a>> {
                     continue;
                 }
                 b"addrspace" => {
-                    self.address_space()?;
+                    properties.pointer = Some(self.pointer_type()?);
                     continue;
                 }
                 b"dso_preemptable" | b"default" | b"dllimport" | b"dllexport" => {}
-                b"local_unnamed_addr" | b"externally_initialized" => {}
+                b"externally_initialized" => properties.externally_initialized = true,
+                b"local_unnamed_addr" => {}
                 _ => return Ok(()),
             }
             self.lexer.take(word);

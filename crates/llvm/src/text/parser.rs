@@ -79,6 +79,7 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
                 b'(' => self.function_type(base, depth),
                 // LLVM still reads the pointers of old as `ptr`.
                 b'*' => self.lexer.expect(b'*').map(|()| TypeId::PTR),
+                b'a' if base == TypeId::PTR => return self.pointer_type(),
                 b'a' => return self.address_space().map(|()| base),
                 _ => break,
             };
@@ -192,19 +193,26 @@ impl<'a, S: Scope<'a>> Parser<'a, S> {
     }
 
     /// Takes an `addrspace(0)`, and refuses any other.
+    #[inline]
     pub fn address_space(&mut self) -> Res<()> {
+        let (start, ty) = (self.lexer.position, self.pointer_type()?);
+        match self.scope.types().space(ty) {
+            None => Ok(()),
+            Some((space, _)) => unsupported(format_args!("`addrspace({space})` here"))
+                .map_err(|error| error.at(self.lexer.since(start))),
+        }
+    }
+
+    /// Takes an `addrspace`, if one comes next, and gives the pointer into it.
+    pub fn pointer_type(&mut self) -> Res<TypeId> {
         let start = self.lexer.position;
         if !self.lexer.eat_word(b"addrspace") {
-            return Ok(());
+            return Ok(TypeId::PTR);
         }
         self.lexer.expect(b'(')?;
         let space = self.lexer.unsigned()?;
         self.lexer.expect(b')')?;
-        match space {
-            0 => Ok(()),
-            _ => unsupported(format_args!("`addrspace({space})`"))
-                .map_err(|error| error.at(self.lexer.since(start))),
-        }
+        self.scope.types().pointer(space).map_err(|error| error.at(self.lexer.since(start)))
     }
 
     #[inline]

@@ -33,7 +33,10 @@ impl Types {
             Kind::Void => out.push_str("void"),
             Kind::Label => out.push_str("label"),
             Kind::Metadata => out.push_str("metadata"),
-            Kind::Pointer => out.push_str("ptr"),
+            Kind::Pointer => match self.space(id) {
+                Some((number, _)) => out.push_str(&format!("ptr addrspace({number})")),
+                None => out.push_str("ptr"),
+            },
             Kind::Opaque => out.push_str("opaque"),
             Kind::Number(Type::F16) => out.push_str("half"),
             Kind::Number(Type::BF16) => out.push_str("bfloat"),

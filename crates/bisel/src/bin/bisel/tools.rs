@@ -24,7 +24,12 @@ fn open(path: &Path) -> Result<Input, String> {
 }
 
 fn read(path: &Path) -> Result<Program, String> {
-    bisel::internal::read_program(&open(path)?)
+    let input = open(path)?;
+    // Neither the interpreter nor the writer knows of kernels and address spaces.
+    if bisel_llvm::is_for_gpu(&input) {
+        return Err(format!("{}: error: this command does not support nvptx64", path.display()));
+    }
+    bisel::internal::read_program(&input)
         .map_err(|error| describe(&path.display().to_string(), &error))
 }
 

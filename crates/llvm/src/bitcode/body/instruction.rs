@@ -53,6 +53,8 @@ const ATOMIC_UPDATE: u64 = 59;
 
 /// The flag of an `or` or a division.
 const DISJOINT_OR_EXACT: u64 = 1;
+/// One of the fast-math flags.
+const CONTRACT: u64 = 1 << 5;
 
 #[inline(always)]
 fn access(align: u64, volatile: u64) -> Res<Access> {
@@ -133,6 +135,12 @@ impl<'a> Body<'a> {
                 if operands.0.first().is_some_and(|flags| flags & DISJOINT_OR_EXACT != 0) =>
             {
                 self.lower.flagged_binary(op, a, b)
+            }
+            Some(op @ (Op::FAdd | Op::FSub | Op::FMul))
+                if self.lower.types().is_for_gpu
+                    && operands.0.first().is_some_and(|flags| flags & CONTRACT != 0) =>
+            {
+                self.lower.fusable(op, a, b)
             }
             Some(op) => self.lower.binary(op, a, b),
             None => fail!("unknown operator {code}"),
@@ -389,39 +397,49 @@ impl<'a> Body<'a> {
     }
 
     fn atomic(&mut self, code: u64, operands: &mut Operands) -> Res<Flow> {
+        let scopes = &self.bitcode.scopes;
+        let how = |order, scope: u64| {
+            ordering(order).map(|it| (it, scopes.get(scope as usize).copied().unwrap_or_default()))
+        };
         let result = match code {
             ATOMIC_LOAD => {
                 let (address, ty) = (self.operand(operands)?, self.ty(operands)?);
-                let [align, volatile, order] = operands.array()?;
-                self.lower.atomic_load(ty, address, access(align, volatile)?, ordering(order)?)?
+                let [align, volatile, order, scope] = operands.array()?;
+                self.lower.atomic_load(ty, address, access(align, volatile)?, how(order, scope)?)?
             }
             ATOMIC_STORE => {
                 let (address, value) = (self.reference(operands)?, self.operand(operands)?);
-                let (address, [align, volatile, order]) = (self.fetch(address)?, operands.array()?);
+                let (address, [align, volatile, order, scope]) =
+                    (self.fetch(address)?, operands.array()?);
                 self.lower.atomic_store(
                     value,
                     address,
                     access(align, volatile)?,
-                    ordering(order)?,
+                    how(order, scope)?,
                 )?;
                 return Ok(Flow::Continues);
             }
             ATOMIC_UPDATE => {
                 let values = [self.operand(operands)?, self.operand(operands)?];
-                let [op, volatile, order, _scope] = operands.array()?;
+                let [op, volatile, order, scope] = operands.array()?;
                 let access = access(operands.0.first().copied().unwrap_or(0), volatile)?;
-                self.lower.atomic_update(op as usize, values, access, ordering(order)?)?
+                self.lower.atomic_update(op as usize, values, access, how(order, scope)?)?
             }
             COMPARE_SWAP => {
                 let (address, expected) = (self.operand(operands)?, self.operand(operands)?);
                 let new = self.operand_of(operands, expected.ty)?;
-                let [volatile, _success, _scope, _failure, _weak] = operands.array()?;
+                let [volatile, success, scope, failure, _weak] = operands.array()?;
                 let access = access(operands.0.first().copied().unwrap_or(0), volatile)?;
-                self.lower.compare_swap([address, expected, new], access)?
+                self.lower.compare_swap(
+                    [address, expected, new],
+                    access,
+                    how(success, scope)?,
+                    ordering(failure)?,
+                )?
             }
             _ => {
                 let [order, scope] = operands.array()?;
-                self.lower.fence(ordering(order)?, scope == 0)?;
+                self.lower.fence(how(order, scope)?, scope == 0)?;
                 return Ok(Flow::Continues);
             }
         };

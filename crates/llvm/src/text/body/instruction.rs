@@ -1,9 +1,12 @@
 //! The syntax of instructions, other than calls and phis.
 
-use bisel_ir::{FloatPredicate, IntPredicate, Op, Ordering, Tail};
+use std::borrow::Cow;
+
+use bisel_ir::{FloatPredicate, IntPredicate, Op, Tail};
 
 use super::Body;
 use crate::error::{Res, error, excerpt, unsupported};
+use crate::gpu::{self, Synchronization};
 use crate::layout::align_log2;
 use crate::lower::{Access, Steps, Val};
 use crate::opcodes::{Cast, FLOAT_PREDICATES, ORDERINGS, UPDATES};
@@ -102,10 +105,19 @@ impl<'a> Parser<'a, Body<'_, 'a>> {
                 b"sdiv" | b"udiv" => self.lexer.eat_word(b"exact"),
                 _ => false,
             };
+            let flags = self.lexer.position;
             self.skip_flags();
+            let flags = &self.lexer.input[flags..self.lexer.position];
             let (a, b) = self.pair()?;
             let lower = &mut self.scope.lower;
-            if is_flagged { lower.flagged_binary(op, a, b) } else { lower.binary(op, a, b) }
+            let mut flags = flags.split(u8::is_ascii_whitespace);
+            if lower.types().is_for_gpu && flags.any(|it| matches!(it, b"contract" | b"fast")) {
+                lower.fusable(op, a, b)
+            } else if is_flagged {
+                lower.flagged_binary(op, a, b)
+            } else {
+                lower.binary(op, a, b)
+            }
         } else if let Some(cast) = Cast::from_name(word) {
             self.skip_flags();
             let operand = self.typed_value()?;
@@ -175,8 +187,11 @@ impl<'a> Parser<'a, Body<'_, 'a>> {
             b"atomicrmw" => self.atomic_update(),
             b"cmpxchg" => self.compare_swap(),
             b"fence" => {
-                let (single_thread, order) = (self.is_single_thread()?, self.ordering()?);
-                self.scope.lower.fence(order, single_thread).map(|()| Val::VOID)
+                let (scope, order) = (self.sync_scope()?, self.ordering()?.0);
+                self.scope
+                    .lower
+                    .fence((order, gpu::scope(&scope)), *scope == *b"singlethread")
+                    .map(|()| Val::VOID)
             }
             b"catchpad" | b"catchret" | b"catchswitch" | b"cleanuppad" | b"cleanupret" => {
                 unsupported(format_args!("`{}`", excerpt(word)))
@@ -218,20 +233,19 @@ impl<'a> Parser<'a, Body<'_, 'a>> {
         }
     }
 
-    fn is_single_thread(&mut self) -> Res<bool> {
+    fn sync_scope(&mut self) -> Res<Cow<'a, [u8]>> {
         if !self.lexer.eat_word(b"syncscope") {
-            return Ok(false);
+            return Ok(Cow::default());
         }
         self.lexer.expect(b'(')?;
         let scope = self.lexer.string()?;
-        self.lexer.expect(b')').map(|()| *scope == *b"singlethread")
+        self.lexer.expect(b')').map(|()| scope)
     }
 
-    /// Any scope is taken for the whole system, which is the strongest.
-    fn ordering(&mut self) -> Res<Ordering> {
-        self.is_single_thread()?;
+    fn ordering(&mut self) -> Res<Synchronization> {
+        let scope = gpu::scope(&self.sync_scope()?);
         let entry = self.lexer.keyword(|word| ORDERINGS.iter().find(|it| it.0.as_bytes() == word));
-        Ok(entry.ok_or_else(|| self.lexer.expected("an atomic ordering"))?.1)
+        Ok((entry.ok_or_else(|| self.lexer.expected("an atomic ordering"))?.1, scope))
     }
 
     fn load(&mut self) -> Res<Val> {
@@ -269,9 +283,9 @@ impl<'a> Parser<'a, Body<'_, 'a>> {
         self.lexer.eat_word(b"weak");
         let volatile = self.lexer.eat_word(b"volatile");
         let values = [self.typed_value()?, self.next_value()?, self.next_value()?];
-        let (_success, _failure) = (self.ordering()?, self.ordering()?);
+        let (success, (failure, _)) = (self.ordering()?, self.ordering()?);
         let access = self.access(volatile)?;
-        self.scope.lower.compare_swap(values, access)
+        self.scope.lower.compare_swap(values, access, success, failure)
     }
 
     fn gep(&mut self) -> Res<Val> {

@@ -36,6 +36,10 @@ impl Lowering<'_> {
     fn own(&mut self, member: &str, site: Option<&Site>) -> String {
         let inst = self.inst();
         match (member, site) {
+            ("rounding", _) if inst.op.arity() == 2 && inst.immediate() == Inst::MAY_FUSE => {
+                String::new()
+            }
+            ("rounding", _) => ".rn".into(),
             ("access", Some(site)) => self.qualifiers(site),
             ("space", Some(site)) => self.atomic_space(site),
             _ => {
