@@ -85,3 +85,8 @@ tests! {
     intrinsics_aarch64: intrinsics, AARCH64, 1..=1;
     intrinsics_wasm32: intrinsics, WASM32, 1..=1;
 }
+
+#[test]
+fn operations_nvptx64() {
+    seeds(1..=1).for_each(|seed| operations::generate(&support::NVPTX64, seed).check_on_gpu());
+}

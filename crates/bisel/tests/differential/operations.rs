@@ -134,6 +134,10 @@ fn resizes(suite: &mut Suite, from: Type) {
 fn arithmetic_of_floats(suite: &mut Suite, ty: Type) {
     let (any, mask) = ([(ty, Any); 3], int(1).times(ty.lanes));
     for op in ["fadd", "fsub", "fmul", "fdiv", "frem"] {
+        // A GPU has no libm.
+        if op == "frem" && suite.target.is_gpu() {
+            continue;
+        }
         add(suite, ty, &any[..2], format!("%r = {op} {ty} $a, $b"));
     }
     for predicate in FLOAT_PREDICATES.split(' ') {
@@ -161,7 +165,9 @@ fn arithmetic_of_floats(suite: &mut Suite, ty: Type) {
         (format!("select i1 $c, {ty} $a, {ty} $b"), &[any[0], any[0], (int(1), Any)]),
     ];
     for (code, operands) in on_bits {
-        Operation { code: format!("%r = {code}"), operands, result: ty, keeps_nan: true }
+        // PTX's instructions for signs may give any NaN for one.
+        let keeps_nan = !suite.target.is_gpu() || code.starts_with("select");
+        Operation { code: format!("%r = {code}"), operands, result: ty, keeps_nan }
             .add_to(suite);
     }
     for index in 0..16 {
@@ -221,6 +227,10 @@ fn atomics(suite: &mut Suite, ty: Type) {
     if ty.bits >= 32 {
         let ty = float(ty.bits);
         for op in ["xchg", "fadd", "fsub"] {
+            // PTX's flushes subnormal singles to zero.
+            if op == "fadd" && ty.bits == 32 && suite.target.is_gpu() {
+                continue;
+            }
             let code = format!("{}%r = atomicrmw {op} ptr %p, {ty} $b seq_cst", start(suite, ty));
             add(suite, ty, &[(ty, Signed(100)); 2], code);
         }

@@ -3,6 +3,8 @@
 //! In the module, `@SELF_name` is a symbol of whichever object is being built and `@PEER_name` is
 //! the other's. A case is a function of pointers to three inputs that leaves its results in `@out`.
 
+mod gpu;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::Path;
@@ -18,6 +20,8 @@ pub const INPUT_SIZE: u32 = 64;
 
 /// SelectionDAG: the two quicker selectors miscompile some of these programs on AArch64.
 const ORACLE_FLAGS: [&str; 2] = ["-global-isel=0", "-fast-isel=0"];
+
+const GPU_SAMPLE: u32 = 20;
 
 pub type Inputs = [Option<(Type, Domain)>; 3];
 
@@ -78,6 +82,10 @@ impl Suite {
 
     /// Defines a case whose two compilations must agree.
     pub fn case(&mut self, name: &str, inputs: Inputs, body: &str) {
+        // NVIDIA's assembler is slow, so a GPU gets only a sample unless seeds are asked for.
+        if self.target.is_gpu() && std::env::var_os("BISEL_SEEDS").is_none() && !self.random.one_in(GPU_SAMPLE) {
+            return;
+        }
         let symbol = format!("case{}", self.rows.len());
         let text = format!("; {name}\ndefine void @SELF_{symbol}{CASE_PARAMS} {{\n{body}}}\n");
         self.module += &text;

@@ -34,6 +34,7 @@ pub fn floats(target: &Target) -> Vec<Type> {
     let widths: &[u32] = match target.name {
         "x86_64" => &[16, 32, 64, 80, 128],
         "aarch64" => &[16, 32, 64, 128],
+        "nvptx64" => &[16, 32, 64],
         _ => &[32, 64, 128],
     };
     widths.iter().map(|&bits| float(bits)).collect()

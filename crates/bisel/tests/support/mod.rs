@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each test uses its own part")]
 
 pub mod gdb;
+pub mod gpu;
 pub mod project;
 pub mod wasm;
 
@@ -28,6 +29,8 @@ pub const RISCV64: Target = Target {
 };
 pub const WASM32: Target =
     Target { name: "wasm32", triple: "wasm32-unknown-wasi", llc_flags: &["-mattr=+tail-call"] };
+pub const NVPTX64: Target =
+    Target { name: "nvptx64", triple: "nvptx64-nvidia-cuda", llc_flags: &["-mcpu=sm_80"] };
 /// Those with registers, and ELF.
 pub static TARGETS: [Target; 3] = [X86_64, AARCH64, RISCV64];
 
@@ -95,6 +98,10 @@ pub fn files_in(folder: &str) -> Vec<PathBuf> {
 impl Target {
     pub fn is_wasm(&self) -> bool {
         self.name == WASM32.name
+    }
+
+    pub fn is_gpu(&self) -> bool {
+        self.name == NVPTX64.name
     }
 
     /// The system's compiler for C and C++.
