@@ -51,7 +51,7 @@ static APART u32 twice(u32 x, Odd odd) { return 2 * x + odd.bytes[1]; }
 static APART u32 square(u32 x, Odd odd) { return x * x + odd.bytes[6]; }
 __device__ u32 (*table[2])(u32, Odd) = {twice, square};
 
-struct Shape { virtual __device__ u32 area() const = 0; u32 side; };
+struct Shape { virtual __device__ u32 area() const { return 0; } u32 side; };
 struct Square : Shape { __device__ u32 area() const override { return side * side; } };
 struct Triangle : Shape { __device__ u32 area() const override { return side * side / 2; } };
 

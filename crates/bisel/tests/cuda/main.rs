@@ -24,7 +24,9 @@ fn front_end(name: &str, cpu: &str, flags: &[&str], folder: &Path) -> PathBuf {
     let mut clang = llvm("clang");
     clang.args("-x cuda --cuda-device-only -nocudainc -nocudalib --cuda-feature=+ptx80".split(' '));
     // Whether a product is fused would be up to each compiler.
-    clang.args(["-w", "-c", "-emit-llvm", "-ffp-contract=off"]).arg(format!("--cuda-gpu-arch={cpu}"));
+    clang
+        .args(["-w", "-c", "-emit-llvm", "-ffp-contract=off"])
+        .arg(format!("--cuda-gpu-arch={cpu}"));
     run(clang.args(flags).arg(source).arg("-o").arg(&output));
     output
 }
@@ -52,7 +54,10 @@ fn launch_all(text: &str) -> Results {
         let output = gpu.allocate(BYTES as u64);
         gpu.memory(output, BYTES).unwrap().fill(0);
         let addresses = [input, output].map(u64::to_le_bytes);
-        let further = name.split('_').filter_map(|it| it.parse().ok()).map(|size: usize| &words[size..2 * size]);
+        let further = name
+            .split('_')
+            .filter_map(|it| it.parse().ok())
+            .map(|size: usize| &words[size..2 * size]);
         let params: Vec<&[u8]> = addresses.iter().map(|it| &it[..]).chain(further).collect();
         let outcome = gpu.launch(module, name, [2, 1, 1], [64, 1, 1], 512, &params);
         outcome.unwrap_or_else(|fault| panic!("{name}: {fault}"));
@@ -83,9 +88,13 @@ fn check(name: &str, cpu: &str) {
         run(llvm("llvm-as").arg(&text).arg("-o").arg(&bitcode));
         let expected = launch_all(&theirs(&bitcode, cpu));
         for level in ["-O0", "-O2"] {
-            let (ptx, what) = (ours(&text, level, cpu), format!("clang {clang_level}, bisel {level}"));
+            let (ptx, what) =
+                (ours(&text, level, cpu), format!("clang {clang_level}, bisel {level}"));
             compare(&ptx, &expected, &what);
-            assert!(ptx == run(bisel().args([level, "-o", "-"]).arg(&bitcode)), "{what}: bitcode differs");
+            assert!(
+                ptx == run(bisel().args([level, "-o", "-"]).arg(&bitcode)),
+                "{what}: bitcode differs"
+            );
         }
     }
 }
@@ -129,14 +138,15 @@ fn link(first: &str, second: &str) -> String {
 #[test]
 fn calls_cross_between_compilers() {
     let (folder, cpu) = (tempfile::tempdir().unwrap(), "sm_80");
-    let [callees, callers] =
-        ["-DCALLEES", "-DCALLERS"].map(|half| front_end("calls", cpu, &["-O2", half], folder.path()));
+    let [callees, callers] = ["-DCALLEES", "-DCALLERS"]
+        .map(|half| front_end("calls", cpu, &["-O2", half], folder.path()));
     let [their_callees, their_callers] = [&callees, &callers].map(|it| theirs(it, cpu));
     let [our_callees, our_callers] = [&callees, &callers].map(|it| ours(it, "-O2", cpu));
     let expected = launch_all(&link(&their_callees, &their_callers));
-    for (what, text) in
-        [("our callers", link(&their_callees, &our_callers)), ("our callees", link(&our_callees, &their_callers))]
-    {
+    for (what, text) in [
+        ("our callers", link(&their_callees, &our_callers)),
+        ("our callees", link(&our_callees, &their_callers)),
+    ] {
         // The assembler compares the sizes and alignments on both sides.
         let path = folder.path().join("linked.ptx");
         std::fs::write(&path, text.replace(".version 7.8", ".version 8.0")).unwrap();

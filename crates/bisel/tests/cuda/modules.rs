@@ -41,7 +41,8 @@ fn annotations_make_kernels() {
         !0 = !{ptr @old, !"maxntidy", i32 4, !"maxntidx", i32 32}
         !1 = !{ptr @old, !"kernel", i32 1, !"minctasm", i32 2}
         !2 = !{ptr @plain, !"kernel", i32 0}"#;
-    let lines = [".visible .entry old(", ".maxntid 32, 4\n.minnctapersm 2\n", ".visible .func plain("];
+    let lines =
+        [".visible .entry old(", ".maxntid 32, 4\n.minnctapersm 2\n", ".visible .func plain("];
     // A newer one would turn them into attributes.
     expect_with(Command::new("llvm-as-19"), ir, &lines);
 }
@@ -98,7 +99,14 @@ fn intrinsics_take_pairs_of_halves_and_shared_pointers() {
           %r = extractvalue { float, float, float, float } %d, 3
           ret float %r
         }";
-    expect(ir, &["cvta.to.shared", "ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16", ".row.col.f32.f16.f16.f32\t{"]);
+    expect(
+        ir,
+        &[
+            "cvta.to.shared",
+            "ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16",
+            ".row.col.f32.f16.f16.f32\t{",
+        ],
+    );
 }
 
 #[test]
@@ -122,6 +130,31 @@ fn names_stay_data() {
 }
 
 #[test]
+fn accesses_name_their_spaces_where_that_is_certain() {
+    let ir = "
+        @tile = addrspace(3) global [64 x i32] undef
+        define ptx_kernel void @k(ptr %from, i64 %n) {
+        start:
+          %tile = addrspacecast ptr addrspace(3) @tile to ptr
+          br label %again
+        again:
+          %p = phi ptr [%from, %start], [%p.next, %again]
+          %q = phi ptr [%tile, %start], [%q.next, %again]
+          %either = phi ptr [%from, %start], [%q, %again]
+          %x = load i32, ptr %p
+          store i32 %x, ptr %q
+          store i16 0, ptr %either
+          %p.next = getelementptr i32, ptr %p, i64 %n
+          %q.next = getelementptr i32, ptr %q, i64 1
+          %more = icmp ne i32 %x, 0
+          br i1 %more, label %again, label %done
+        done:
+          ret void
+        }";
+    expect(ir, &["ld.global.b32", "st.shared.b32", "st.u16"]);
+}
+
+#[test]
 fn the_host_may_change_a_constant() {
     let ir = format!(
         "{TRIPLE}@c = addrspace(4) externally_initialized constant i32 5
@@ -140,28 +173,51 @@ fn refusals_name_their_cause() {
         ("@g = addrspace(3) global i8 1", "an initialiser for shared memory"),
         ("@g = addrspace(5) global i8 0", "a global variable in local memory"),
         ("@g = global ptr @h  @h = global ptr @g", "a cycle of addresses"),
-        ("@g = global <{ i8, ptr }> <{ i8 0, ptr @h }>  @h = global i8 0", "not one aligned pointer"),
+        (
+            "@g = global <{ i8, ptr }> <{ i8 0, ptr @h }>  @h = global i8 0",
+            "not one aligned pointer",
+        ),
         ("@g = thread_local global i8 0", "the thread-local variable `g`"),
         ("@g = global i8 0  @h = alias i8, ptr @g", "the alias `h`"),
         ("@\"a.b\" = global i8 0", "`a.b` cannot be the name"),
-        ("@g = global ptr @f  declare void @f()", "neither defined nor called"),
         ("define void @f(...) { ret void }", "a variadic function"),
-        ("define void @f(i32 %n) { %p = alloca i8, i32 %n  store volatile i8 0, ptr %p  ret void }", "a dynamic `alloca`"),
+        (
+            "define void @f(i32 %n) { %p = alloca i8, i32 %n  store volatile i8 0, ptr %p  ret void }",
+            "a dynamic `alloca`",
+        ),
         ("define void @f() { %p = alloca i8, addrspace(5)  ret void }", "`addrspace(5)` here"),
         ("define float @f(float %x) { %r = frem float %x, %x  ret float %r }", "`fmodf`"),
-        ("define void @f() { call void @llvm.nvvm.wgmma.fence.sync.aligned()  ret void }", "`llvm.nvvm.wgmma.fence.sync.aligned`"),
+        (
+            "define void @f() { call void @llvm.nvvm.wgmma.fence.sync.aligned()  ret void }",
+            "`llvm.nvvm.wgmma.fence.sync.aligned`",
+        ),
         ("define void @f() { call void @f(i32 1)  ret void }", "calls `f` with another type"),
         ("define void @f(<4 x i1> %m) { ret void }", "passing or returning"),
         ("define void @f(ptr byval([40000 x i8]) %p) { ret void }", "over 32764 bytes"),
         ("define ptx_kernel i32 @f() { ret i32 0 }", "a kernel cannot return"),
         ("define ptx_kernel void @f() { call ptx_kernel void @f()  ret void }", "calling a kernel"),
-        ("define ptx_kernel void @f(ptr addrspace(3) %p) { ret void }", "parameter of type `ptr addrspace(3)`"),
+        (
+            "define ptx_kernel void @f(ptr addrspace(3) %p) { ret void }",
+            "parameter of type `ptr addrspace(3)`",
+        ),
         ("define ptx_kernel void @f() \"nvvm.cluster_dim\"=\"2\" { ret void }", "`cluster_dim`"),
-        ("define ptx_kernel void @f() \"nvvm.maxntid\"=\"1,1,1,1\" { ret void }", "`maxntid` is malformed"),
-        ("@g = global i8 0  !nvvm.annotations = !{!0}  !0 = !{ptr @g, !\"managed\", i32 1}", "`managed`"),
+        (
+            "define ptx_kernel void @f() \"nvvm.maxntid\"=\"1,1,1,1\" { ret void }",
+            "`maxntid` is malformed",
+        ),
+        (
+            "@g = global i8 0  !nvvm.annotations = !{!0}  !0 = !{ptr @g, !\"managed\", i32 1}",
+            "`managed`",
+        ),
         ("define void @f() \"target-cpu\"=\"sm_52\" { ret void }", "the GPU `sm_52`"),
-        ("define void @f(ptr %p) { call void asm \"\", \"m\"(ptr %p)  ret void }", "the constraint `m`"),
-        ("define void @f() { call void asm \"mov $1\", \"r\"(i32 0)  ret void }", "`$1` is not an operand"),
+        (
+            "define void @f(ptr %p) { call void asm \"\", \"m\"(ptr %p)  ret void }",
+            "the constraint `m`",
+        ),
+        (
+            "define void @f() { call void asm \"mov $1\", \"r\"(i32 0)  ret void }",
+            "`$1` is not an operand",
+        ),
     ];
     for (ir, cause) in cases {
         let error = compile(format!("{TRIPLE}{ir}").as_bytes()).expect_err(ir);

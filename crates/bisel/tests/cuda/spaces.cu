@@ -48,6 +48,17 @@ KERNEL(generic) {
     out[128 + ME] = *choices[ME % 4] + __nvvm_ldg_ui(in + ME);
 }
 
+// Integers lead from one space to another.
+KERNEL(distances) {
+    __shared__ u32 common[64];
+    common[threadIdx.x] = ME;
+    volatile u64 distance = (u64)in - (u64)common;
+    union { const u32 *pointer; u64 bits; } punned = {common + threadIdx.x};
+    punned.bits += distance;
+    out[ME] = *punned.pointer + 3 * *(const u32 *)((u64)(common + 1) + distance);
+    out[128 + ME] = *(const u32 *)((u64)(in + threadIdx.x) - distance);
+}
+
 typedef __attribute__((address_space(3))) u32 *Near;
 
 KERNEL(casts) {

@@ -167,8 +167,7 @@ fn arithmetic_of_floats(suite: &mut Suite, ty: Type) {
     for (code, operands) in on_bits {
         // PTX's instructions for signs may give any NaN for one.
         let keeps_nan = !suite.target.is_gpu() || code.starts_with("select");
-        Operation { code: format!("%r = {code}"), operands, result: ty, keeps_nan }
-            .add_to(suite);
+        Operation { code: format!("%r = {code}"), operands, result: ty, keeps_nan }.add_to(suite);
     }
     for index in 0..16 {
         let classes = if index < 10 { 1 << index } else { suite.random.below(1024) }.to_string();

@@ -83,7 +83,10 @@ impl Suite {
     /// Defines a case whose two compilations must agree.
     pub fn case(&mut self, name: &str, inputs: Inputs, body: &str) {
         // NVIDIA's assembler is slow, so a GPU gets only a sample unless seeds are asked for.
-        if self.target.is_gpu() && std::env::var_os("BISEL_SEEDS").is_none() && !self.random.one_in(GPU_SAMPLE) {
+        if self.target.is_gpu()
+            && std::env::var_os("BISEL_SEEDS").is_none()
+            && !self.random.one_in(GPU_SAMPLE)
+        {
             return;
         }
         let symbol = format!("case{}", self.rows.len());

@@ -7,7 +7,8 @@ use bisel_warps::{Gpu, Loaded, Module};
 
 /// The PTX must assemble without a warning. A function that is only declared may stay so.
 pub fn assemble(path: &Path, cpu: &str) {
-    let ptxas = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/cuda/nvidia/cuda_nvcc/bin/ptxas");
+    let ptxas =
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/cuda/nvidia/cuda_nvcc/bin/ptxas");
     let mut command = Command::new(ptxas);
     command.args(["-O0", "-c", "-arch", cpu]).arg(path);
     super::run(command.arg("-o").arg(path.with_extension("cubin")));

@@ -54,7 +54,7 @@ impl Lower<'_> {
     pub fn cast(&mut self, cast: Cast, operand: Val, to: TypeId) -> Res<Val> {
         let op = cast.check(self.types(), operand.ty, to)?;
         if self.types().is_for_gpu
-            && let Some(result) = self.cast_in_space(cast, operand, to)
+            && let Some(result) = self.cast_on_gpu(cast, operand, to)?
         {
             return Ok(result);
         }

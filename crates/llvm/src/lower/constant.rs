@@ -87,7 +87,7 @@ impl Lower<'_> {
             _ => match self.folder().sum(id, depth)? {
                 Some(Sum { plus: None, minus: None, number }) => Some(self.number(ir, number)),
                 Some(Sum { plus: Some(place), minus: None, number })
-                    if ir == self.builder.pointer() =>
+                    if ir == self.builder.pointer() && !self.is_integer_on_gpu(ty) =>
                 {
                     self.address(place, number, emit)?
                 }

@@ -9,7 +9,7 @@ use crate::error::{Res, unsupported};
 use crate::gpu::Synchronization;
 use crate::intrinsics::Intrinsic;
 use crate::opcodes::Cast;
-use crate::types::{TypeId, Types};
+use crate::types::{Class, TypeId, Types};
 
 impl Lower<'_> {
     fn native(&mut self, name: String, args: &[Value], result: Type) -> Value {
@@ -24,10 +24,41 @@ impl Lower<'_> {
         self.native(format!("gpu.to_{}", space.name()), &[address], Type::I64)
     }
 
-    /// A checked cast between a pointer and an integer, if it sees an address within a space.
+    #[inline]
+    pub(super) fn is_integer_on_gpu(&self, ty: TypeId) -> bool {
+        self.types().is_for_gpu && self.types()[ty].class == Class::Int
+    }
+
+    /// The target traces addresses through additions to find their spaces. It must not trace an
+    /// integer, with which a program can get from any space to any other.
     #[cold]
-    pub(super) fn cast_in_space(&mut self, cast: Cast, operand: Val, to: TypeId) -> Option<Val> {
-        let space = cast.window(self.types(), operand.ty, to)?;
+    pub(super) fn hide(&mut self, ty: Type, bits: Value) -> Res<Value> {
+        if ty.element() != Type::I64 {
+            return Ok(bits);
+        } else if !ty.is_vector() {
+            return Ok(self.hide_word(bits));
+        }
+        let zero = self.builder.int(Type::I64, 0);
+        let zero = self.hide_word(zero);
+        let zeros = self.splat(ty, zero)?;
+        Ok(self.builder.binary(Op::Or, ty, bits, zeros))
+    }
+
+    pub(super) fn hide_word(&mut self, bits: Value) -> Value {
+        self.native("gpu.bits".into(), &[bits], Type::I64)
+    }
+
+    /// A checked cast, if it is between a pointer and an integer and needs code.
+    #[cold]
+    pub(super) fn cast_on_gpu(&mut self, cast: Cast, operand: Val, to: TypeId) -> Res<Option<Val>> {
+        let Some(space) = cast.window(self.types(), operand.ty, to) else {
+            if !matches!(cast, Cast::PtrToInt | Cast::PtrToAddr) {
+                return Ok(None);
+            }
+            let bits = self.hide(self.ir(operand.ty), operand.value)?;
+            let value = self.builder.resize(self.ir(to), self.ir(operand.ty), bits, false);
+            return Ok(Some(Val { ty: to, value }));
+        };
         let value = if cast == Cast::IntToPtr {
             let number = self.builder.resize(Type::I64, self.ir(operand.ty), operand.value, false);
             self.native(format!("gpu.from_{}", space.name()), &[number], Type::I64)
@@ -35,7 +66,7 @@ impl Lower<'_> {
             let number = self.within(space, operand.value);
             self.builder.resize(self.ir(to), Type::I64, number, false)
         };
-        Some(Val { ty: to, value })
+        Ok(Some(Val { ty: to, value }))
     }
 
     /// Makes a call of assembly or of a vendor intrinsic, if one of its arguments must change first:

@@ -203,10 +203,14 @@ impl Lower<'_> {
         let (address, flags) = (self.expect(address, TypeId::PTR)?, self.flags(ty, access));
         match self.ir(ty) {
             Type::VOID => self.load_aggregate(ty, address, flags),
-            ir => Ok(Val {
-                ty,
-                value: self.scratch.forwarding.load(&mut self.builder, ir, address, flags),
-            }),
+            ir => {
+                let value = self.scratch.forwarding.load(&mut self.builder, ir, address, flags);
+                // A pointer may have been stored there.
+                Ok(Val {
+                    ty,
+                    value: if self.is_integer_on_gpu(ty) { self.hide(ir, value)? } else { value },
+                })
+            }
         }
     }
 
@@ -214,7 +218,9 @@ impl Lower<'_> {
     fn load_aggregate(&mut self, ty: TypeId, address: Value, flags: MemFlags) -> Res<Val> {
         self.build(ty, |lower, _, leaf| {
             let address = lower.builder.offset(address, leaf.offset as i64);
-            lower.builder.load(leaf.ty, address, flags.at_offset(leaf.offset))
+            let value = lower.builder.load(leaf.ty, address, flags.at_offset(leaf.offset));
+            let is_integer = lower.types().is_for_gpu && leaf.ty == Type::I64 && !leaf.is_pointer;
+            if is_integer { lower.hide_word(value) } else { value }
         })
     }
 

@@ -9,14 +9,19 @@ mod control;
 mod memory;
 mod operands;
 mod recorder;
+mod spaces;
+
+use std::collections::BTreeMap;
 
 use bisel_emit::Features;
+use bisel_ir::gpu::Space;
 use bisel_ir::{Block, Builder, Function, Inst, Module, Op, Symbol, Value};
 use bisel_target::{Context, Emit, Refusal, Rules};
 use operands::{Bank, Place};
 
 use crate::abi::Variables;
 use crate::compiler::{Needs, Routine};
+use crate::module::is_function;
 use crate::{Machine, put};
 
 /// The function at hand, and what rules may ask about it.
@@ -27,6 +32,14 @@ pub struct Subject<'a> {
     pub features: Features,
     /// Whether every plain access is aligned, and to global memory.
     pub assumes_global: bool,
+}
+
+impl Subject<'_> {
+    /// `None` for a function.
+    fn space_of(&self, symbol: Symbol) -> Option<Space> {
+        self.module.symbols.get(symbol.index()).filter(|data| !is_function(data))?;
+        Some(self.module.gpu.spaces.get(&symbol).copied().unwrap_or_default())
+    }
 }
 
 impl Context for Subject<'_> {
@@ -50,6 +63,10 @@ pub struct Lowering<'a> {
     places: Vec<Place>,
     /// By instruction of the IR: what stands for it.
     map: Vec<Value>,
+    /// By instruction of the IR: the memory that it points into, if that is known.
+    spaces: Vec<Option<Space>>,
+    /// The same for the registers that stand for those.
+    pointers: BTreeMap<u32, Space>,
     /// By bank: how many registers there are.
     counts: [u32; Bank::ALL.len()],
     /// The sizes and alignments of the function's slots and then of ours, once something names them.
@@ -74,6 +91,8 @@ impl<'a> Lowering<'a> {
             text: String::new(),
             places: Vec::new(),
             map: vec![Value::NONE; function.insts().len()],
+            spaces: if subject.assumes_global { Vec::new() } else { spaces::infer(subject) },
+            pointers: BTreeMap::new(),
             counts: [0; Bank::ALL.len()],
             locals: vec![None; function.slots().len()],
             next_label: function.block_count() as u32,
@@ -91,7 +110,7 @@ impl<'a> Lowering<'a> {
         if is_kernel && variables.result.is_some() {
             return Err(Refusal::new("a kernel cannot return a value"));
         }
-        self.receive(&variables, is_kernel);
+        self.receive(&variables);
         for &block in function.layout().iter().filter(|&&block| block != Builder::ENTRY) {
             for param in function.block(block).param_values() {
                 self.map[param.index()] = self.register(Bank::of(function.def(param).ty()));
@@ -149,6 +168,15 @@ impl<'a> Lowering<'a> {
     /// What stands for a value of the IR.
     fn mapped(&self, value: Value) -> Value {
         self.map.get(value.0 as usize).copied().unwrap_or(value)
+    }
+
+    /// The same, for an operand that may be an address.
+    fn mapped_address(&mut self, value: Value) -> Value {
+        let place = self.mapped(value);
+        if let Some(&Some(space)) = self.spaces.get(value.0 as usize) {
+            self.pointers.insert(place.0, space);
+        }
+        place
     }
 
     fn refuse(&mut self, message: impl Into<String>) {

@@ -48,10 +48,9 @@ pub(crate) fn write_with(
     let named: BTreeSet<_> = in_code.chain(module.data_relocs.iter().map(|it| it.symbol)).collect();
     let prototypes = prototypes(module, &routines)?;
     for &symbol in named.iter().filter(|&&symbol| is_function(module.symbol(symbol))) {
-        let prototype = prototypes.get(&symbol).ok_or_else(|| {
-            let name = module.display_name(symbol);
-            format!("the address of `{name}`, which is neither defined nor called, is not supported in PTX")
-        })?;
+        // Of a function that is neither defined nor called, only the address matters.
+        let unknown = Prototype { params: Vec::new(), result: None };
+        let prototype = prototypes.get(&symbol).copied().unwrap_or(&unknown);
         put!(text, "{};", heading(module, symbol, prototype)?);
     }
     variables::write(module, &named, &mut text)?;

@@ -120,7 +120,7 @@ impl Arguments {
     }
 
     /// `None` is standard output.
-    pub fn output(&self) -> Option<PathBuf> {
+    pub fn output(&self, contents: &[u8]) -> Option<PathBuf> {
         let Some(given) = &self.output else {
             let (input, old) = (self.input()?, self.input()?.extension().unwrap_or_default());
             let triple = self.options().ok().and_then(|it| it.triple).unwrap_or_default();
@@ -130,6 +130,7 @@ impl Arguments {
                 (true, _) => "mlir",
                 _ if is_for("spirv") => "spv",
                 _ if is_for("nvptx") => "ptx",
+                _ if triple.is_empty() && bisel_llvm::is_for_gpu(contents) => "ptx",
                 (_, FileType::Object) => "o",
                 _ => "s",
             };

@@ -58,11 +58,11 @@ pub fn describe(name: &str, error: &bisel::Error) -> String {
 }
 
 fn compile(arguments: &Arguments) -> Result<(), String> {
-    let (options, input_path, output_path) =
-        (arguments.options()?, arguments.input(), arguments.output());
+    let (options, input_path) = (arguments.options()?, arguments.input());
     let name = input_path.map_or("<stdin>".into(), |path| path.display().to_string());
     let input = Input::open(input_path)
         .map_err(|error| format!("{name}: error: cannot read it: {error}"))?;
+    let output_path = arguments.output(&input);
     let cannot_write = |error: io::Error| {
         let name =
             output_path.as_ref().map_or("<stdout>".into(), |path| path.display().to_string());

@@ -14,9 +14,13 @@ impl Suite {
     /// `@sweep` runs one case on each set, and keeps what it leaves in `@out` each time.
     fn with_sweep(&mut self) -> String {
         let (size, pool) = (self.out_size, self.pool_size);
-        let mut text = self.module.replace("external global [0 x i8]", &format!("global [{size} x i8] zeroinitializer"));
+        let mut text = self
+            .module
+            .replace("external global [0 x i8]", &format!("global [{size} x i8] zeroinitializer"));
         text.extend(self.declarations.iter().map(String::as_str));
-        text.extend(self.tables().split_inclusive('\n').filter(|line| !line.starts_with("declare")));
+        text.extend(
+            self.tables().split_inclusive('\n').filter(|line| !line.starts_with("declare")),
+        );
         let mut inputs = String::new();
         for (index, step) in [1, 7, 11].into_iter().enumerate() {
             writeln!(
@@ -46,15 +50,18 @@ impl Suite {
 
     /// Fails unless every case agrees, in both tiers.
     pub fn check_on_gpu(mut self) {
-        let folder = tempfile::Builder::new().prefix("bisel-differential-").tempdir().unwrap().keep();
+        let folder =
+            tempfile::Builder::new().prefix("bisel-differential-").tempdir().unwrap().keep();
         println!("seed {} in {}", self.seed, folder.display());
         let (path, text) = (|name: &str| folder.join(name), self.with_sweep());
         let (size, each) = (self.out_size as usize, self.out_size as usize * ROUNDS);
         std::fs::write(path("llc.ll"), &text).unwrap();
-        std::fs::write(path("ours.ll"), text.replace("void @sweep", "ptx_kernel void @sweep")).unwrap();
+        std::fs::write(path("ours.ll"), text.replace("void @sweep", "ptx_kernel void @sweep"))
+            .unwrap();
         X86_64.compile(support::llvm("llc"), &path("llc.ll"), &path("llc.o"), &super::ORACLE_FLAGS);
         let driver = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/differential/sweep.c");
-        X86_64.link(&[driver, path("llc.o"), format!("-DROUNDS={ROUNDS}").into()], &path("program"));
+        X86_64
+            .link(&[driver, path("llc.o"), format!("-DROUNDS={ROUNDS}").into()], &path("program"));
         let expected = X86_64.execute(&path("program"));
         assert_eq!(expected.lines().count(), self.rows.len());
 
@@ -74,7 +81,12 @@ impl Suite {
                 let found = gpu.memory(results, each).unwrap().chunks(size).map(hexadecimal);
                 let mut pairs = found.zip(expected.split(' ')).enumerate();
                 if let Some((round, (found, expected))) = pairs.find(|(_, it)| it.0 != it.1) {
-                    writeln!(report, "{level} {}, round {round}:\n  {found}\n  {expected}", row.name).unwrap();
+                    writeln!(
+                        report,
+                        "{level} {}, round {round}:\n  {found}\n  {expected}",
+                        row.name
+                    )
+                    .unwrap();
                 }
             }
         }
@@ -86,5 +98,7 @@ impl Suite {
 /// As `sweep.c` prints them.
 fn hexadecimal(bytes: &[u8]) -> String {
     let words = bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word));
-    words.map(|it| if it == u64::from_le_bytes([0xa5; 8]) { ".".into() } else { format!("{it:x},") }).collect()
+    words
+        .map(|it| if it == u64::from_le_bytes([0xa5; 8]) { ".".into() } else { format!("{it:x},") })
+        .collect()
 }

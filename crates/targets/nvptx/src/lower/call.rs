@@ -5,7 +5,7 @@ use bisel_target::Address;
 
 use super::Lowering;
 use super::memory::Site;
-use super::operands::{Bank, Place};
+use super::operands::Place;
 use crate::abi::{self, Shape, Variable, Variables};
 use crate::put;
 
@@ -19,7 +19,7 @@ fn locate(name: &str, shape: Shape, part: &AbiParam) -> (Site, u32) {
 
 impl Lowering<'_> {
     /// Maps the function's own parameters.
-    pub(super) fn receive(&mut self, variables: &Variables, is_kernel: bool) {
+    pub(super) fn receive(&mut self, variables: &Variables) {
         let (function, params) = (self.subject.function, self.subject.function.signature().params);
         for (index, variable) in variables.params.iter().enumerate() {
             let name = format!("$param{index}");
@@ -32,12 +32,6 @@ impl Lowering<'_> {
                     }
                     (Role::ByVal, Shape::Bytes { align, size }) => {
                         self.own_copy(&name, size, align)
-                    }
-                    _ if is_kernel && params[part].is_pointer && !params[part].in_aggregate => {
-                        // Only this tells the assembler that the host's pointers are to global memory.
-                        let given = self.take_part(&name, variable.shape, &params[part]);
-                        let global = self.derive(Bank::Long, "cvta.to.global.u64", given, "");
-                        self.derive(Bank::Long, "cvta.global.u64", global, "")
                     }
                     _ => self.take_part(&name, variable.shape, &params[part]),
                 };
@@ -95,7 +89,7 @@ impl Lowering<'_> {
         parts: &[AbiParam],
     ) {
         for index in variable.parts.clone() {
-            let (value, part) = (self.mapped(values[index]), &parts[index]);
+            let (value, part) = (self.mapped_address(values[index]), &parts[index]);
             if let (Role::ByVal, Shape::Bytes { align, .. }) = (part.role, variable.shape) {
                 let from = self.site(Address::value(value));
                 self.copy_bytes(&Site::param(name.into()), &from, part.size_or_offset, align);
@@ -124,7 +118,7 @@ impl Lowering<'_> {
         let variables = Variables::of(signature, false)?;
         let direct =
             def.filter(|def| def.op == Op::SymbolAddr && def.bits() == 0).map(Inst::symbol);
-        let direct = direct.filter(|&symbol| self.space_of(symbol).is_none());
+        let direct = direct.filter(|&symbol| self.subject.space_of(symbol).is_none());
         if direct.is_some_and(|symbol| self.subject.module.gpu.kernels.contains_key(&symbol)) {
             return Err("calling a kernel is not supported in PTX".into());
         }

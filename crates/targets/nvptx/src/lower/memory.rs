@@ -41,29 +41,37 @@ fn bank_for(bytes: u32) -> Bank {
 }
 
 impl<'a> Lowering<'a> {
-    /// A variable is accessed by its name, in its own state space. The assembler traces the others.
+    /// An access names its state space if that is known, and its variable if the address is constant.
     pub(super) fn site(&mut self, address: Address) -> Site {
         let (base, offset) = (address.base_value(), i64::from(address.offset));
         if let Some(&Place::Param(index, start)) = self.places.get(base.0 as usize) {
             return Site { offset: start + offset, ..Site::param(format!("$param{index}")) };
         }
         let def = base.is_constant().then(|| self.subject.function.def(base));
-        let variable = def.and_then(|def| match def.op {
-            Op::SlotAddr => Some((".local", self.slot(def.words[0]), def.bits())),
-            Op::SymbolAddr => {
-                let space = match self.space_of(def.symbol())? {
-                    Space::Global => ".global",
-                    Space::Shared => ".shared",
-                    Space::Constant if self.inst().op == Op::Load => ".const",
-                    _ => return None,
-                };
-                Some((space, self.symbol(def.symbol()), def.bits()))
+        let (space, variable) = match def {
+            Some(def) if def.op == Op::SlotAddr => (Some(Space::Local), Some(def)),
+            Some(def) if def.op == Op::SymbolAddr => {
+                (self.subject.space_of(def.symbol()), Some(def))
             }
-            _ => None,
-        });
-        let unknown = if self.subject.assumes_global { ".global" } else { "" };
-        let (space, base, start) = variable.unwrap_or_else(|| (unknown, self.name(base), 0));
-        Site { space, base, offset: start + offset }
+            _ => (self.pointers.get(&base.0).copied(), None),
+        };
+        // Nothing may write constant memory, but the assembler should not fail for code that never runs.
+        let only_reads = matches!(self.access().op, Op::Load | Op::Call);
+        let Some(space) = space.filter(|&space| space != Space::Constant || only_reads) else {
+            let space = if self.subject.assumes_global { ".global" } else { "" };
+            return Site { space, base: self.name(base), offset };
+        };
+        let base = match variable {
+            Some(def) if def.op == Op::SlotAddr => self.slot(def.words[0]),
+            Some(def) => self.symbol(def.symbol()),
+            None => {
+                let within =
+                    self.derive(Bank::Long, &format!("cvta.to.{}.u64", space.name()), base, "");
+                self.name(within)
+            }
+        };
+        let space = [".global", ".shared", ".const", ".local"][space as usize];
+        Site { space, base, offset: offset + variable.map_or(0, Inst::bits) }
     }
 
     /// The plain access that the rule at hand covers.

@@ -1,11 +1,9 @@
 //! Registers, and constants as the operands of instructions.
 
-use bisel_ir::gpu::Space;
 use bisel_ir::{Inst, Op, Slot, Symbol, Type, Value};
 use bisel_target::Rules;
 
 use super::Lowering;
-use crate::module::is_function;
 use crate::{Machine, names, put};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,7 +134,7 @@ impl Lowering<'_> {
             }
             Op::SymbolAddr => {
                 let address = Machine::constant(self, def);
-                match self.space_of(def.symbol()) {
+                match self.subject.space_of(def.symbol()) {
                     Some(space) => {
                         self.derive(Bank::Long, &format!("cvta.{}.u64", space.name()), address, "")
                     }
@@ -161,13 +159,6 @@ impl Lowering<'_> {
         let slot = self.subject.function.slot(Slot(index));
         self.locals[index as usize] = Some((slot.size, 1 << slot.align_log2));
         format!("$local{index}")
-    }
-
-    /// `None` for a function.
-    pub(super) fn space_of(&self, symbol: Symbol) -> Option<Space> {
-        let module = self.subject.module;
-        module.symbols.get(symbol.index()).filter(|data| !is_function(data))?;
-        Some(module.gpu.spaces.get(&symbol).copied().unwrap_or_default())
     }
 
     pub(super) fn symbol(&mut self, symbol: Symbol) -> String {

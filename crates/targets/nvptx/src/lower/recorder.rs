@@ -115,7 +115,7 @@ impl Emit for Lowering<'_> {
 
     fn take_value(&mut self) -> Value {
         let value = Value(self.take() as u32);
-        self.mapped(value)
+        self.mapped_address(value)
     }
 
     /// A branch negates its condition itself.
