@@ -3,8 +3,8 @@
 //! The values that a rule sees are the IR's constants, and ids. A constant gets its id where it is used.
 
 mod control;
+mod lavapipe;
 mod recorder;
-mod watch;
 
 use bisel_emit::{Code, Features};
 use bisel_ir::{Block, Function, Op, Symbol, Type, Value};
@@ -38,6 +38,8 @@ struct Lowering<'a> {
     tape: Vec<i64>,
     /// By instruction of the IR: what stands for it.
     map: Vec<Value>,
+    /// By instruction: the last position in the layout that needs its result.
+    last_uses: Vec<u32>,
     interface: Interface,
     shared_memory: Option<Id>,
     /// That of the block which is being written.
@@ -60,6 +62,7 @@ pub fn run(kernel: Kernel, module: &mut Module) -> Result<(), String> {
         module,
         tape: selection.tape,
         map: vec![Value::NONE; kernel.function.insts().len()],
+        last_uses: lavapipe::last_uses(kernel.function),
         interface: Interface::default(),
         shared_memory: None,
         label: 0,

@@ -30,8 +30,11 @@ pub mod op {
     pub const ACCESS_CHAIN: u16 = 65;
     pub const DECORATE: u16 = 71;
     pub const MEMBER_DECORATE: u16 = 72;
+    pub const COMPOSITE_EXTRACT: u16 = 81;
     pub const CONVERT_U_TO_PTR: u16 = 120;
     pub const I_ADD: u16 = 128;
+    pub const LOGICAL_AND: u16 = 167;
+    pub const I_EQUAL: u16 = 170;
     pub const I_NOT_EQUAL: u16 = 171;
     pub const U_LESS_THAN: u16 = 176;
     pub const PHI: u16 = 245;

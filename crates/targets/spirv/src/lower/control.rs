@@ -80,7 +80,7 @@ impl Lowering<'_> {
             if function.block(other.target).position > data.position {
                 open.push(self.open_selection(other, onward == 0));
             } else {
-                self.close_loop(open.pop(), other, onward == 0)?;
+                self.close_loop(open.pop(), block, other, onward == 0)?;
             }
         }
         Ok(self.arguments_of(edges[onward]))
@@ -105,8 +105,8 @@ impl Lowering<'_> {
     }
 
     /// Each source is a value and the label that it comes from.
-    fn phi(&mut self, param: Value, sources: [[Id; 2]; 2]) -> Id {
-        let ty = self.module.type_of(self.kernel.function.type_of(param));
+    pub(super) fn phi(&mut self, value: Value, sources: [[Id; 2]; 2]) -> Id {
+        let ty = self.module.type_of(self.kernel.function.type_of(value));
         self.define(op::PHI, ty, sources.as_flattened())
     }
 
@@ -141,6 +141,7 @@ impl Lowering<'_> {
 
     /// Puts its phis in place of the arguments that are `arriving`.
     fn open_loop(&mut self, first: Block, arriving: &mut [Id]) -> Construct {
+        self.condition = self.never(first);
         let (before, mut gaps) = (self.label, Vec::new());
         let [header, body, latch, merge] = [(); 4].map(|()| self.module.new_id());
         self.go_on_at(header);
@@ -149,13 +150,14 @@ impl Lowering<'_> {
             gaps.push(self.module.functions.0.len() - 2);
         }
         self.put(op::LOOP_MERGE, &[merge, latch, NO_CONTROL]);
-        self.go_on_at(body);
+        self.choose(body, merge, false);
         Construct::Loop { first, header, latch, merge, gaps }
     }
 
     fn close_loop(
         &mut self,
         innermost: Option<Construct>,
+        last: Block,
         back: Edge,
         exits_if_true: bool,
     ) -> Result<(), String> {
@@ -166,6 +168,7 @@ impl Lowering<'_> {
                 }
                 self.go_on_at(latch);
                 self.choose(merge, header, exits_if_true);
+                self.pass_on_results([first, last], header, latch);
                 Ok(())
             }
             _ => Err(unstructured("a loop has a second entry or exit")),

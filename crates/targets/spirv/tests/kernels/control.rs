@@ -121,6 +121,8 @@ impl Generator<'_, '_> {
             _ => self.statement(header, 0),
         }
         self.start(header);
+        // It may leave the loop without being carried around it.
+        let early = with(self.out, Op::Mul, self.state[0], 5);
         if self.random.below(3) > 0 {
             self.inner(depth);
         }
@@ -129,6 +131,7 @@ impl Generator<'_, '_> {
         let goes_on = self.out.icmp(IntPredicate::Sgt, Type::I32, self.state[outer], zero);
         pass(self.out, header, &self.state);
         self.state.pop();
+        self.state[0] = self.random.pick(&[self.state[0], early]);
         pass(self.out, next, &self.state);
         self.branch(goes_on, header, next);
     }
@@ -162,7 +165,8 @@ fn interpret(function: Function, slots: &[u64]) -> Vec<u8> {
 #[test]
 fn seeded_nests() {
     let (mut gpu, mut random) = (Gpu::open(), Random(0));
-    for seed in 0..20 {
+    // The last needs each of its nested loops to keep a second exit.
+    for seed in (0..20).chain([847]) {
         let thread = |_| [random.word(), random.word(), random.below(2), 0, random.word()];
         let slots = Vec::from_iter((0..THREADS).flat_map(thread));
         let body = generate(seed, |out| own_bytes(out, 8 * SLOTS as i64));
