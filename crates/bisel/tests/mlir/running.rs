@@ -153,10 +153,8 @@ fn compiled_code_comes_with_its_plan() {
 
 #[test]
 fn the_check_for_real_gpus_passes_in_the_interpreter() {
-    // A run of all the tests has built it already.
-    let build =
-        ["build", "--quiet", "--workspace", "--features=bisel/unstable", "--example=gpu_check"];
-    run(Command::new(env!("CARGO")).args(build));
+    let hint = "`cargo test` builds it, unless `--test` is given";
+    assert!(built("examples/gpu_check").exists(), "the example is missing; {hint}");
     let (folder, mut check) = (Folder::new("check"), Command::new(built("examples/gpu_check")));
     let report = run(with_stand_in(check.arg("--results-only"), &folder));
     assert_eq!(report.matches("right: ").count(), 10, "{report}");
