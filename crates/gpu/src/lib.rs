@@ -10,6 +10,7 @@ mod emit;
 mod explain;
 mod host;
 mod mapping;
+mod partial;
 mod placement;
 mod plan;
 mod product;

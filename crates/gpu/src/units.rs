@@ -11,7 +11,7 @@ use crate::product::Product;
 use crate::profile::MOST_PARAMS;
 use crate::rows::Rows;
 use crate::tensor_cores::TensorTiles;
-use crate::{Api, cost};
+use crate::{Api, cost, partial};
 
 /// Threads count in 32 bits, with room for a stride beyond the end.
 const MOST_POINTS: f64 = (1 << 30) as f64;
@@ -79,6 +79,21 @@ fn by_rows(rows: Rows, api: Api) -> Option<Candidate> {
     candidate(format!("a block for each row{stages}"), vec![Mapping::Rows(rows)], Vec::new(), api)
 }
 
+fn by_parts(nest: &Nest, api: Api) -> Option<Candidate> {
+    let quickest = |nest: Nest| {
+        let mappings =
+            Rows::of(&nest, api).map(Mapping::Rows).into_iter().chain([Mapping::Points(nest)]);
+        mappings.min_by(|a, b| cost::seconds(a, api).total_cmp(&cost::seconds(b, api)))
+    };
+    let (nests, scratch) = partial::in_two_steps(nest)?;
+    candidate(
+        "sums in parts, and then their totals".into(),
+        nests.into_iter().filter_map(quickest).collect(),
+        scratch,
+        api,
+    )
+}
+
 fn with_tensor_cores(
     nest: &Nest,
     product: Option<&Product>,
@@ -128,6 +143,7 @@ impl Unit {
         all.extend(
             product.clone().and_then(|it| single("tiles in shared memory", Mapping::Tiles(it))),
         );
+        all.extend(by_parts(nest, api));
         if nest.factors().is_some() {
             unit.no_tensor_cores =
                 with_tensor_cores(nest, product.as_ref(), api).map(|it| all.extend(it)).err();

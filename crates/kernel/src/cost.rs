@@ -7,6 +7,7 @@ mod memory;
 mod work;
 
 use bisel_graph::{Access, Nest, Role};
+use bisel_ir::Type;
 use work::{BY_COLUMN, BY_ROW, Summary, Work};
 
 use crate::Machine;
@@ -25,6 +26,8 @@ pub struct Analysis<'a> {
     /// By node: whether each step computes it.
     pub in_step: Vec<bool>,
     pub is_reorderable: bool,
+    /// Whether its multiply-adds take a number from memory into all lanes.
+    splats_for_free: bool,
 }
 
 /// The time of two things that go on at once. The nearer they are, the more they hold each other up.
@@ -43,7 +46,9 @@ impl<'a> Analysis<'a> {
             .map(|(&is_needed, mask)| is_needed && mask & reducing != 0)
             .collect();
         let is_reorderable = (0..nest.sums.len()).all(|sum| nest.combiner(sum).is_some());
-        Analysis { nest, machine, dependences, in_step, is_reorderable }
+        let splats_for_free = nest.sums.iter().all(|it| nest.body.ty(it.next).is_float())
+            && machine.has("dense.mul_add_splat", Type::F32.filling(16));
+        Analysis { nest, machine, dependences, in_step, is_reorderable, splats_for_free }
     }
 
     fn fits(&self, summary: &Summary, tile: &Tile) -> bool {
@@ -55,13 +60,7 @@ impl<'a> Analysis<'a> {
             .map(|(sums, cells)| sums * cells)
             .sum::<u32>();
         let [by_none, by_row, by_column, _] = summary.shared;
-        let by_row = if count == 1
-            && self.machine.has("dense.mul_add_splat", bisel_ir::Type::F32.filling(16))
-        {
-            0
-        } else {
-            by_row
-        };
+        let by_row = if count == 1 && self.splats_for_free { 0 } else { by_row };
         let operands = by_none + (by_column * count + by_row).min(by_row * rows + by_column);
         let own =
             summary.step[BY_COLUMN | if tile.row.is_some() { BY_ROW } else { 0 }].instructions;
@@ -206,8 +205,17 @@ impl<'a> Analysis<'a> {
     /// The best rows, order and unrolling for these columns, and their cycles. `None` if they do not fit.
     pub fn best_tile(&self, columns: Columns) -> Option<(Tile, f64)> {
         let nest = self.nest;
+        // Without sums, rows serve only to use all of each line that a transposition touches.
+        let is_transposed = |dim: usize| {
+            nest.accesses().any(|(it, ty)| {
+                it.at.step(dim) == i64::from(ty.bytes())
+                    && columns.dim.is_some_and(|own| it.at.step(own) != 0)
+            })
+        };
         let rows = nest.dims_in(Role::Parallel).filter(|&dim| {
-            !nest.sums.is_empty() && Some(dim) != columns.dim && nest.dims[dim].extent > 1
+            (!nest.sums.is_empty() || (is_transposed(dim) && nest.body.len() < 12))
+                && Some(dim) != columns.dim
+                && nest.dims[dim].extent > 1
         });
         let mut best: Option<(Tile, f64)> = None;
         for row in [None].into_iter().chain(rows.map(Some)) {

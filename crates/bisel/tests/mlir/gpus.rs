@@ -175,6 +175,27 @@ fn rows_of_other_shapes() {
 }
 
 #[test]
+fn long_sums_are_taken_in_parts() {
+    let reduce = |name: &str, element: &str, [from, to, dims]: [&str; 3]| {
+        let (from, to) = (format!("tensor<{from}{element}>"), format!("tensor<{to}{element}>"));
+        format!(
+            "func.func @{name}(%x: {from}, %y: {to}) -> {to} {{\n  \
+             %z = linalg.reduce {{ arith.{name} }} ins(%x : {from}) outs(%y : {to}) dimensions = [{dims}]\n  return %z : {to}\n}}\n"
+        )
+    };
+    let sums = [
+        reduce("addf", "f32", ["99999x", "", "0"]),
+        reduce("xori", "i1", ["7x2x7000x", "2x", "0, 2"]),
+        reduce("maxsi", "i64", ["30000x3x", "3x", "0"]),
+    ];
+    let mut suite = Suite::new("parts", &sums.concat());
+    let plans = [Place::Vulkan, Place::Cuda(80)]
+        .map(|place| (0..3).map(|it| suite.check_at(place, it, false)).collect::<String>());
+    suite.finish();
+    plans.iter().for_each(|plan| assert_eq!(plan.matches("  launch ").count(), 3 * 4, "{plan}"));
+}
+
+#[test]
 fn the_plan_shows_the_split_and_the_copies() {
     let ty = "tensor<1024x1024xf32>";
     let text = format!(

@@ -95,8 +95,7 @@ pub fn run(writer: &mut Writer, tiles: &TensorTiles, block: Value) {
         for step in 0..DEPTH / STEP {
             let [left, right] = [0, 1]
                 .map(|side| fragments(writer, tiles, side, [slot, quarter[side], lane], step));
-            let halves: Vec<[Value; 2]> =
-                right.iter().flat_map(|it| [[it[0], it[2]], [it[1], it[3]]]).collect();
+            let halves: Vec<&[Value]> = right.iter().flat_map(|it| it.chunks(2)).collect();
             for ((a, b), sums) in
                 left.iter().flat_map(|a| halves.iter().map(move |b| (a, b))).zip(sums.chunks_mut(4))
             {
@@ -195,8 +194,9 @@ fn copy(
     }
 }
 
-/// A warp's part of one operand for one step. In each fragment, the second matrix has the next eight
-/// rows or columns, and the last two have the next 16 bytes of terms.
+/// A warp's part of one operand for one step. The four matrices of a fragment come in the order in
+/// which `mma.sync` takes them, since the hardware wants its operands in adjacent registers: on the left
+/// the rows change first, and on the right the terms.
 fn fragments(
     writer: &mut Writer,
     tiles: &TensorTiles,
@@ -205,7 +205,8 @@ fn fragments(
     step: u64,
 ) -> Vec<[Value; 4]> {
     let (part, [matrix, line]) = (Part::of(tiles, side), writer.divide(lane, 8));
-    let [later, further] = writer.divide(matrix, 2);
+    let halves = writer.divide(matrix, 2);
+    let (later, further) = (halves[side], halves[1 - side]);
     let (across, pitch, element) =
         (writer.mul_add(further, 8, first), part.pitch(), u64::from(tiles.element));
     // The bytes from one row or column to the next, and from 16 bytes of terms to the next.

@@ -137,6 +137,9 @@ impl Analysis<'_> {
             let phase =
                 if self.in_step[id.index()] { &mut summary.step } else { &mut summary.finish };
             phase[class(id)].add(&self.node_work(id, along(class(id))), 1.0, 1.0, 1.0);
+            if let Node::Dot(_, args) = nest.body.node(id) {
+                summary.shared[0] += u32::from(nest.body.as_const(args[0]).is_some());
+            }
             for &operand in nest
                 .body
                 .node(id)
