@@ -14,7 +14,10 @@ pub struct Forms;
 
 /// How MLIR's own tools lower a dialect to ours.
 const LOWERINGS: [(&str, &str); 5] = [
-    ("tosa", "mlir-opt --tosa-to-linalg-pipeline --tosa-to-arith --tosa-to-tensor --tosa-to-scf"),
+    (
+        "tosa",
+        "mlir-opt --tosa-to-linalg-pipeline --tosa-to-arith=include-apply-rescale --tosa-to-tensor --tosa-to-scf",
+    ),
     ("stablehlo", "stablehlo-opt --stablehlo-legalize-to-linalg"),
     ("chlo", "stablehlo-opt --chlo-legalize-to-stablehlo --stablehlo-legalize-to-linalg"),
     (

@@ -5,7 +5,8 @@ use std::fs;
 use crate::devices::Place;
 use crate::machines::{self, AVX2, BOCHS, NEON, RV64, SSE2};
 use crate::program::helper;
-use crate::suite::{Suite, compile};
+use crate::suite::{Folder, Suite, compile};
+use crate::support::{llvm, run};
 use crate::{gpus, oracle, source};
 
 pub fn case(name: &str) -> String {
@@ -40,6 +41,24 @@ cases!(attention constants contractions control convolution generics memrefs mlp
 fn every_case_is_listed() {
     let files = crate::support::files_in("mlir/cases");
     assert_eq!(Vec::from_iter(files.iter().map(|it| it.file_stem().unwrap())), CASES);
+}
+
+#[test]
+fn tosa_is_lowered_by_the_command_that_the_error_gives() {
+    let folder = Folder::new("tosa");
+    let original = folder.write("tosa.mlir", fs::read(source("tosa.mlir")).unwrap());
+    let error = compile(&SSE2, &original, &[]).unwrap_err();
+    let flags = error.split_once("`mlir-opt ").unwrap().1.split('`').next().unwrap();
+    let lower = |more: &[&str]| {
+        let text = run(llvm("mlir-opt").args(flags.split(' ')).args(more).arg(&original));
+        text.replace("func.func @", "// inputs: _ _ -9999..9999\nfunc.func @")
+    };
+    let mut suite = Suite::with_reference("tosa", &lower(&[]), &lower(&["--canonicalize"]));
+    machines::all().into_iter().for_each(|machine| suite.check(machine, &[]));
+    [Place::Vulkan, Place::Cuda(80)]
+        .into_iter()
+        .for_each(|place| _ = suite.check_at(place, 0, false));
+    suite.finish();
 }
 
 /// Whatever the host has, so that the runner is known to work where it is needed.

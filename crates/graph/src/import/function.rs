@@ -270,6 +270,10 @@ impl<'d> Importer<'d, '_> {
 
         located(self.bind(&block.arguments, arguments), block.span)?;
         for (operation, dying) in block.operations[..count].iter().zip(deaths) {
+            // Lowering TOSA leaves these behind. Only its own operations could use one.
+            if operation.name == "tosa.const_shape" {
+                continue;
+            }
             (self.operation, self.dying) = (operation, dying.clone());
             let results = located(self.run(operation), operation.span)?;
             if !operation.results.is_empty() {

@@ -18,6 +18,7 @@ const ELEMENT: &str = "% [ %* ] {} : T0";
 const FORMS: &[(&str, &str, &str)] = &[
     ("func", "return", TERMINATOR),
     ("func", "call", "@callee ( %* ) {} : fn"),
+    ("tosa", "const_shape", "{} : fn"),
     ("ub", "poison", "{} : R"),
 
     ("arith", "constant", "{} =value"),
