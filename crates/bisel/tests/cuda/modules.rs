@@ -181,10 +181,7 @@ fn refusals_name_their_cause() {
         ("@g = global i8 0  @h = alias i8, ptr @g", "the alias `h`"),
         ("@\"a.b\" = global i8 0", "`a.b` cannot be the name"),
         ("define void @f(...) { ret void }", "a variadic function"),
-        (
-            "define void @f(i32 %n) { %p = alloca i8, i32 %n  store volatile i8 0, ptr %p  ret void }",
-            "a dynamic `alloca`",
-        ),
+        ("define void @f() { musttail call void @f()  ret void }", "`musttail`"),
         ("define void @f() { %p = alloca i8, addrspace(5)  ret void }", "`addrspace(5)` here"),
         ("define float @f(float %x) { %r = frem float %x, %x  ret float %r }", "`fmodf`"),
         (

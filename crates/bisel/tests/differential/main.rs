@@ -90,3 +90,13 @@ tests! {
 fn operations_nvptx64() {
     seeds(1..=1).for_each(|seed| operations::generate(&support::NVPTX64, seed).check_on_gpu());
 }
+
+#[test]
+fn programs_nvptx64() {
+    seeds(1..=1).for_each(|seed| programs::generate(&support::NVPTX64, seed).check_on_gpu());
+}
+
+#[test]
+fn vectors_nvptx64() {
+    seeds(1..=1).for_each(|seed| vectors::generate(&support::NVPTX64, seed).check_on_gpu());
+}

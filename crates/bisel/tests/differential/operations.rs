@@ -14,6 +14,7 @@ const OPERANDS: [&str; 3] = ["$a", "$b", "$c"];
 
 pub fn generate(target: &'static Target, seed: u64) -> Suite {
     let mut suite = Suite::new(target, seed);
+    suite.keeps_one_in = if target.is_gpu() { 20 } else { 1 };
     for bits in WIDTHS {
         integers(&mut suite, int(bits));
         resizes(&mut suite, int(bits));

@@ -16,7 +16,7 @@ pub fn generate(target: &'static Target, seed: u64) -> Suite {
     suite.pool_size = 4;
     suite.declare("ptr @llvm.stacksave.p0()".into());
     suite.declare("void @llvm.stackrestore.p0(ptr)".into());
-    for index in 0..FUNCTIONS {
+    for index in 0..if target.is_gpu() { FUNCTIONS / 10 } else { FUNCTIONS } {
         let random = &mut suite.random;
         let mut types = vec![int(1), int(32), WORD];
         let mut rare = [3, 8, 8, 16, 24, 48, 64, 100, 128].map(int).to_vec();
@@ -411,7 +411,8 @@ impl Program<'_> {
                 }
             }
             // For WebAssembly `llc` joins these in one switch, and breaks the phis of their targets.
-            _ if self.one_in(3) && !self.suite.target.is_wasm() => {
+            // PTX has none.
+            _ if self.one_in(3) && !self.suite.target.is_wasm() && !self.suite.target.is_gpu() => {
                 self.indirect_branch(block, targets)
             }
             _ => self.switch(block, targets),

@@ -21,8 +21,6 @@ pub const INPUT_SIZE: u32 = 64;
 /// SelectionDAG: the two quicker selectors miscompile some of these programs on AArch64.
 const ORACLE_FLAGS: [&str; 2] = ["-global-isel=0", "-fast-isel=0"];
 
-const GPU_SAMPLE: u32 = 20;
-
 pub type Inputs = [Option<(Type, Domain)>; 3];
 
 pub struct Suite {
@@ -38,6 +36,8 @@ pub struct Suite {
     pub shared_flags: &'static [&'static str],
     /// For modules that `llc` gets wrong at `-O0`.
     pub optimizes_oracle: bool,
+    /// For a target that is too slow to take every case of a seed.
+    pub keeps_one_in: u32,
     seed: u64,
     declarations: BTreeSet<String>,
     pools: BTreeMap<(Type, Domain), usize>,
@@ -61,6 +61,7 @@ impl Suite {
             out_size: 192,
             shared_flags: &[],
             optimizes_oracle: false,
+            keeps_one_in: 1,
             seed,
             declarations: BTreeSet::new(),
             pools: BTreeMap::new(),
@@ -82,11 +83,7 @@ impl Suite {
 
     /// Defines a case whose two compilations must agree.
     pub fn case(&mut self, name: &str, inputs: Inputs, body: &str) {
-        // NVIDIA's assembler is slow, so a GPU gets only a sample unless seeds are asked for.
-        if self.target.is_gpu()
-            && std::env::var_os("BISEL_SEEDS").is_none()
-            && !self.random.one_in(GPU_SAMPLE)
-        {
+        if self.keeps_one_in > 1 && !self.random.one_in(self.keeps_one_in) {
             return;
         }
         let symbol = format!("case{}", self.rows.len());

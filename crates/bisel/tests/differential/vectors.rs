@@ -32,6 +32,7 @@ pub fn generate(target: &'static Target, seed: u64) -> Suite {
     let mut suite = Suite::new(target, seed);
     (suite.out_size, suite.pool_size) = (ROOM * (STEPS + 4), 6);
     // Everything is done by lanes there, which is slow for `llc` and has few paths.
+    suite.keeps_one_in = if target.is_gpu() { 30 } else { 1 };
     let count = if target.name == "riscv64" { CASES / 4 } else { CASES };
     (0..count).for_each(|_| case(&mut suite));
     suite

@@ -154,6 +154,7 @@ impl<'a> Lowering<'a> {
                 Op::Call => self.call(inst).map(|()| Value::NONE)?,
                 // An undefined value is always written as 0.
                 Op::Freeze => self.mapped(inst.arg(0)),
+                Op::Alloca | Op::StackSave | Op::StackRestore => self.on_stack(inst),
                 op if op.is_handled_by_tiers() => return Err(unsupported(op)),
                 _ => Machine::apply(&mut *self),
             };
@@ -186,7 +187,6 @@ impl<'a> Lowering<'a> {
 
 fn unsupported(op: Op) -> String {
     let what = match op {
-        Op::Alloca | Op::StackSave | Op::StackRestore => "a dynamic `alloca`".into(),
         Op::Invoked | Op::LandingPad => "exception handling".into(),
         Op::IndirectJump => "`indirectbr`".into(),
         Op::TlsAddress => "a thread-local variable".into(),

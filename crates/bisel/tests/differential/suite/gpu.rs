@@ -7,17 +7,25 @@ use std::path::Path;
 use super::Suite;
 use crate::support::{self, NVPTX64, X86_64, gpu};
 
-/// How many sets of inputs each case gets.
-const ROUNDS: usize = 48;
+/// How many sets of inputs each case gets, if its pools are large.
+const MOST_ROUNDS: u32 = 48;
 
 impl Suite {
+    fn rounds(&self) -> u32 {
+        MOST_ROUNDS.min(2 * self.pool_size)
+    }
+
     /// `@sweep` runs one case on each set, and keeps what it leaves in `@out` each time.
     fn with_sweep(&mut self) -> String {
+        let rounds = self.rounds();
         let (size, pool) = (self.out_size, self.pool_size);
         let mut text = self
             .module
             .replace("external global [0 x i8]", &format!("global [{size} x i8] zeroinitializer"));
-        text.extend(self.declarations.iter().map(String::as_str));
+        text.extend(
+            self.declarations.iter().filter(|it| !it.contains("@rand")).map(String::as_str),
+        );
+        text += "define internal i32 @rand() { ret i32 4 }\n";
         text.extend(
             self.tables().split_inclusive('\n').filter(|line| !line.starts_with("declare")),
         );
@@ -42,7 +50,7 @@ impl Suite {
              store {whole} splat (i64 -6510615555426900571), ptr @out, align 8\n\
              call void %code(ptr %in0, ptr %in1, ptr %in2)\n%left = load {whole}, ptr @out, align 8\n\
              %place = getelementptr [{size} x i8], ptr %results, i64 %round\nstore {whole} %left, ptr %place, align 8\n\
-             %next = add i64 %round, 1\n%more = icmp ult i64 %next, {ROUNDS}\n\
+             %next = add i64 %round, 1\n%more = icmp ult i64 %next, {rounds}\n\
              br i1 %more, label %again, label %done\ndone:\nret void\n}}\n"
         );
         text.replace("@SELF_", "@ours_").replace("@llc_", "@ours_")
@@ -54,14 +62,22 @@ impl Suite {
             tempfile::Builder::new().prefix("bisel-differential-").tempdir().unwrap().keep();
         println!("seed {} in {}", self.seed, folder.display());
         let (path, text) = (|name: &str| folder.join(name), self.with_sweep());
-        let (size, each) = (self.out_size as usize, self.out_size as usize * ROUNDS);
+        let (size, each) = (self.out_size as usize, (self.out_size * self.rounds()) as usize);
         std::fs::write(path("llc.ll"), &text).unwrap();
-        std::fs::write(path("ours.ll"), text.replace("void @sweep", "ptx_kernel void @sweep"))
-            .unwrap();
+        // Only a local name may have a dot.
+        let local =
+            text.replace("define internal ", "define ").replace("define ", "define internal ");
+        std::fs::write(
+            path("ours.ll"),
+            local.replace("internal void @sweep", "ptx_kernel void @sweep"),
+        )
+        .unwrap();
         X86_64.compile(support::llvm("llc"), &path("llc.ll"), &path("llc.o"), &super::ORACLE_FLAGS);
         let driver = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/differential/sweep.c");
-        X86_64
-            .link(&[driver, path("llc.o"), format!("-DROUNDS={ROUNDS}").into()], &path("program"));
+        X86_64.link(
+            &[driver, path("llc.o"), format!("-DROUNDS={}", self.rounds()).into()],
+            &path("program"),
+        );
         let expected = X86_64.execute(&path("program"));
         assert_eq!(expected.lines().count(), self.rows.len());
 

@@ -8,6 +8,8 @@ use super::Lowering;
 use super::operands::{Bank, Place};
 use crate::put;
 
+const MAX_ALLOCA_ALIGN_LOG2: u32 = 23;
+
 /// A place in memory.
 pub struct Site {
     /// Empty for a generic address.
@@ -188,6 +190,35 @@ impl<'a> Lowering<'a> {
             }
             _ => value,
         }
+    }
+
+    /// The operations on the stack pointer, which is an address in local memory.
+    pub(super) fn on_stack(&mut self, inst: &Inst) -> Value {
+        let local = match inst.op {
+            Op::Alloca if inst.immediate() > MAX_ALLOCA_ALIGN_LOG2 => {
+                self.refuse(
+                    "a dynamic `alloca` that is aligned to over 8 MiB is not supported in PTX",
+                );
+                return Value::NONE;
+            }
+            Op::Alloca => {
+                let align = format!(", {}", 1 << inst.immediate());
+                self.derive(Bank::Long, "alloca.u64", self.mapped(inst.arg(0)), &align)
+            }
+            Op::StackSave => {
+                let (value, name) = self.named_register(Bank::Long);
+                put!(self.text, "\tstacksave.u64\t{name};");
+                value
+            }
+            _ => {
+                let saved =
+                    self.derive(Bank::Long, "cvta.to.local.u64", self.mapped(inst.arg(0)), "");
+                let saved = self.name(saved);
+                put!(self.text, "\tstackrestore.u64\t{saved};");
+                return Value::NONE;
+            }
+        };
+        self.derive(Bank::Long, "cvta.local.u64", local, "")
     }
 
     /// Both sites have that alignment.

@@ -76,6 +76,7 @@ fn improve(subject: Subject, known: &mut [Knowledge]) -> bool {
                 Op::Add if arg(0) == Knowledge::Nothing => arg(1),
                 Op::Add if arg(1) == Knowledge::Nothing => arg(0),
                 Op::Select => arg(1).meet(arg(2)),
+                Op::Alloca => Knowledge::In(Space::Local),
                 Op::Freeze => arg(0),
                 _ => Knowledge::Nothing,
             };
