@@ -143,6 +143,8 @@ impl Jit {
             return Ok(file.into());
         } else if file.starts_with(b"!<arch>\n") {
             return Err(Error::new("an archive cannot be loaded; load its members"));
+        } else if bisel_llvm::is_for_gpu(file) {
+            return Err(Error::new("a module for nvptx64 cannot be loaded into this process"));
         }
         let options = Options {
             relocation_model: Some(RelocationModel::Pic),

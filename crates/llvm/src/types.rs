@@ -6,13 +6,13 @@
 
 mod display;
 mod measure;
+mod spaces;
 
 use std::hash::BuildHasher;
 use std::ops::Index;
 use std::sync::Arc;
 
 use bisel_ir::Type;
-use bisel_ir::gpu::Space;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::error::{Res, excerpt, fail, unsupported};
@@ -201,26 +201,6 @@ impl Types {
             Some(ty) => self.intern(Kind::Number(ty), &[]),
             None => fail!("the width of `i{bits}` is not within 1 to {}", Type::MAX_INT_BITS),
         }
-    }
-
-    pub fn pointer(&self, space: u64) -> Res<TypeId> {
-        match SPACES.iter().position(|it| it.0 == space).filter(|_| self.is_for_gpu) {
-            _ if space == 0 => Ok(TypeId::PTR),
-            Some(index) => Ok(TypeId(TypeId::FIRST_SPACE + index as u32)),
-            None => unsupported(format_args!("`addrspace({space})`")),
-        }
-    }
-
-    /// The space of a pointer that is not generic, with its number.
-    #[inline]
-    pub fn space(&self, id: TypeId) -> Option<(u64, Space)> {
-        SPACES.get(id.0.wrapping_sub(TypeId::FIRST_SPACE) as usize).copied()
-    }
-
-    /// The space of a pointer whose bits are not those of its generic address.
-    #[inline]
-    pub fn window(&self, id: TypeId) -> Option<Space> {
-        self.space(id).map(|it| it.1).filter(|&space| space != Space::Global)
     }
 
     pub fn vector(&mut self, element: TypeId, lanes: u64) -> Res<TypeId> {

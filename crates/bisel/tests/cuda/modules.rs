@@ -223,6 +223,12 @@ fn refusals_name_their_cause() {
 }
 
 #[test]
+fn only_a_gpu_runs_it() {
+    let error = bisel::Jit::object_at_level(TRIPLE.as_bytes(), bisel::OptLevel::None).unwrap_err();
+    assert!(error.to_string().contains("nvptx64 cannot be loaded"), "{error}");
+}
+
+#[test]
 fn other_targets_have_no_address_spaces() {
     let ir = format!("{TRIPLE}@g = addrspace(3) global i8 undef");
     let mut options = bisel::Options::default();

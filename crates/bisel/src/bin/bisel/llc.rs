@@ -69,7 +69,11 @@ fn compile(arguments: &Arguments) -> Result<(), String> {
         format!("{name}: error: cannot write it: {error}")
     };
     let control = bisel::internal::control(&options);
-    let is_binary = options.file_type == bisel::FileType::Object && !control.stops();
+    let is_ptx = options
+        .triple
+        .as_ref()
+        .map_or_else(|| bisel_llvm::is_for_gpu(&input), |it| it.starts_with("nvptx"));
+    let is_binary = options.file_type == bisel::FileType::Object && !control.stops() && !is_ptx;
     let mut output =
         Output::create(output_path.as_deref(), input_path, is_binary).map_err(cannot_write)?;
     let save = |path: &std::path::Path, write: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
