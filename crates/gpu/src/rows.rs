@@ -11,6 +11,9 @@ use crate::buffers::{Buffer, buffer_of, fills};
 use crate::mapping::{count, is_reorderable, parallel_dims, reducing_dims};
 use crate::profile::THREADS;
 
+/// More would save little, and each is priced with all before it.
+const MOST_STAGES: usize = 12;
+
 #[derive(Clone)]
 pub struct Stage {
     pub nest: Nest,
@@ -134,6 +137,7 @@ impl Rows {
             }
         }
         rows.stages.push(stage);
-        (depends && rows.all_shared(api) <= api.most_shared()).then_some(rows)
+        (depends && rows.stages.len() <= MOST_STAGES && rows.all_shared(api) <= api.most_shared())
+            .then_some(rows)
     }
 }

@@ -3,29 +3,41 @@
 //! A constant gets into the object only when code asks for its address. So weights that a back end
 //! rearranges are not there twice.
 
+use std::hash::BuildHasher;
+
 use bisel_ir::{Data, Linkage, Module, Symbol, SymbolData, SymbolKind, Type};
 use bisel_mlir::{Attribute, Dictionary, Parser, Token};
 use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
 use rustc_apfloat::{Float, FloatConvert};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::attributes::{Res, builtin};
 use crate::{Kind, PADDING};
 
 #[derive(Default)]
-pub struct Constants(Vec<(Vec<u8>, Option<Symbol>)>);
+pub struct Constants {
+    all: Vec<(Vec<u8>, Option<Symbol>)>,
+    by_hash: FxHashMap<u64, u32>,
+}
 
 impl Constants {
+    /// Equal bytes are kept once, so weights that many kernels pack alike stay in the cache.
     pub fn add(&mut self, bytes: Vec<u8>) -> u32 {
-        self.0.push((bytes, None));
-        self.0.len() as u32 - 1
+        let next = self.all.len() as u32;
+        let known = *self.by_hash.entry(FxBuildHasher.hash_one(&bytes)).or_insert(next);
+        if known != next && self.bytes(known) == bytes {
+            return known;
+        }
+        self.all.push((bytes, None));
+        next
     }
 
     pub fn bytes(&self, constant: u32) -> &[u8] {
-        &self.0[constant as usize].0
+        &self.all[constant as usize].0
     }
 
     pub fn symbol(&mut self, constant: u32, module: &mut Module) -> Symbol {
-        let (bytes, symbol) = &mut self.0[constant as usize];
+        let (bytes, symbol) = &mut self.all[constant as usize];
         *symbol.get_or_insert_with(|| {
             let mut data = variable(module, b"", bytes, bytes.len() as u64 + PADDING, true);
             (data.linkage, data.dso_local) = (Linkage::Private, true);
@@ -124,12 +136,17 @@ impl Elements {
         })
     }
 
-    pub fn into_bytes(self, kind: &Kind) -> Vec<u8> {
+    /// Zeros give none.
+    pub fn into_bytes(self, kind: &Kind) -> Res<Vec<u8>> {
         match self {
-            Elements::Splat(bits) => {
-                bits.to_le_bytes()[..kind.size() as usize].repeat(kind.count() as usize)
+            Elements::Splat(0) => Ok(Vec::new()),
+            Elements::Splat(_) if kind.bytes() > 1 << 30 => {
+                Err("a global of over 1 GiB with one value throughout must be zero".into())
             }
-            Elements::Bytes(bytes) => bytes,
+            Elements::Splat(bits) => {
+                Ok(bits.to_le_bytes()[..kind.size() as usize].repeat(kind.count() as usize))
+            }
+            Elements::Bytes(bytes) => Ok(bytes),
         }
     }
 }

@@ -109,7 +109,13 @@ impl<'d> Unit<'d> {
                 format!("the symbol `{}` is defined twice", String::from_utf8_lossy(name)).into()
             );
         }
-        data.name = self.program.module.add_name(name);
+        // Our own calls of the C library go by name, and must not find a private function.
+        let suffix: &[u8] = if is_local && !name.contains(&b'.') { b".private" } else { b"" };
+        let own = [name, suffix].concat();
+        if !suffix.is_empty() && !self.names.insert(own.clone()) {
+            return Err(format!("the symbol `{}` is defined twice", own.escape_ascii()).into());
+        }
+        data.name = self.program.module.add_name(&own);
         if is_local {
             (data.linkage, data.dso_local) = (Linkage::Internal, true);
         }
@@ -177,7 +183,9 @@ impl<'d> Unit<'d> {
                 let initial = operation.attributes.get("initial_value");
                 let bytes = match initial {
                     None | Some(Attribute::Unit) => Vec::new(),
-                    Some(value) => Elements::read(value, &kind, self.metadata)?.into_bytes(&kind),
+                    Some(value) => {
+                        Elements::read(value, &kind, self.metadata)?.into_bytes(&kind)?
+                    }
                 };
                 let is_constant = operation.attributes.get("constant").is_some();
                 let mut data =

@@ -32,8 +32,8 @@ struct Tensor {
     storage: Storage,
     is_defined: bool,
     holders: u32,
-    /// Its slot stays, since an edge may write it again.
-    is_pinned: bool,
+    /// The joins that keep its slot, since an edge may write it again.
+    pins: u32,
 }
 
 pub struct Buffers {
@@ -71,7 +71,7 @@ impl Buffers {
 
     fn is_wanted(&self, id: u32) -> bool {
         let tensor = &self.tensors[id as usize];
-        tensor.holders > 0 || tensor.is_pinned
+        tensor.holders > 0 || tensor.pins > 0
     }
 
     fn describe(&self, place: Place, value: Value) -> Passed {
@@ -130,7 +130,7 @@ impl Importer<'_, '_> {
             storage: Storage::None,
             is_defined: false,
             holders: 0,
-            is_pinned: false,
+            pins: 0,
         });
         Item { kind, held: Held::Tensor(Place::Tensor(tensors.len() as u32 - 1)) }
     }
@@ -145,7 +145,7 @@ impl Importer<'_, '_> {
 
     /// Has a tensor that is not stored yet go to that address. Gives whether it could.
     pub fn direct(&mut self, item: &Item, address: Value) -> bool {
-        let unstored = self.state(item).filter(|it| it.storage == Storage::None);
+        let unstored = self.state(item).filter(|it| it.storage == Storage::None && it.is_defined);
         unstored.map(|it| it.storage = Storage::Address(address)).is_some()
     }
 
@@ -159,9 +159,18 @@ impl Importer<'_, '_> {
 
     pub fn pin(&mut self, item: &Item, is_pinned: bool) {
         id_of(item).into_iter().for_each(|id| self.buffers.give_slot(id));
-        self.state(item)
-            .into_iter()
-            .for_each(|it| (it.is_pinned, it.is_defined) = (is_pinned, true));
+        self.state(item).into_iter().for_each(|it| {
+            (it.pins, it.is_defined) = (if is_pinned { it.pins + 1 } else { it.pins - 1 }, true)
+        });
+    }
+
+    /// Takes a tensor from its name, for a join to write over, if the operation at hand is the last to need it.
+    pub fn surrender(&mut self, name: &str) -> Option<Item> {
+        let item = self.names.get(name).filter(|_| self.dying.contains(&name))?.clone();
+        self.state(&item)
+            .filter(|it| it.holders == 1 && !matches!(it.storage, Storage::Address(_)))?;
+        self.forget(name);
+        Some(item)
     }
 
     pub fn is_undefined(&self, item: &Item) -> bool {

@@ -1,12 +1,13 @@
 //! Structured control flow, and the joins that all control flow is made of.
 //!
 //! A tensor that a join takes has a buffer of its own, into which each edge copies. An edge that
-//! passes the buffer itself, changed in place or not, copies nothing.
+//! passes the buffer itself, changed in place or not, copies nothing. A loop or a choice takes over the
+//! buffer of a tensor that dies there, so that nested ones work in place too.
 
 use bisel_ir::{Block, IntPredicate, Op, Type, Value};
 use bisel_mlir::{self as mlir, Operation};
 
-use super::function::{Held, Importer, Item, malformed, only_block};
+use super::function::{Held, Importer, Item, last_uses, malformed, only_block};
 use super::{Out, interface};
 use crate::attributes::{Attributes, invalid};
 use crate::lower::{self, POINTER};
@@ -38,16 +39,44 @@ type Turn<'t, T> = dyn FnMut(&mut T, Vec<Item>, &Join, Item) -> Out<()> + 't;
 impl<'d> Importer<'d, '_> {
     /// Nothing may be pending.
     pub fn join(&mut self, kinds: Vec<Kind>) -> Join {
+        self.join_over(kinds, Vec::new())
+    }
+
+    /// With the buffers that are given, which nothing else may need, for the first parameters.
+    fn join_over(&mut self, kinds: Vec<Kind>, given: Vec<Option<Item>>) -> Join {
+        self.memref_joins += usize::from(kinds.iter().any(|it| it.form == Form::MemRef));
+        let mut given = given.into_iter();
         let with_buffer = |kind: Kind| {
-            let buffer = (kind.form == Form::Tensor).then(|| self.new_tensor(kind.clone()));
+            let given = given.next().flatten().filter(|it| it.kind.is_like(&kind));
+            let buffer = given
+                .or_else(|| (kind.form == Form::Tensor).then(|| self.new_tensor(kind.clone())));
             buffer.iter().for_each(|it| self.pin(it, true));
             (kind, buffer)
         };
         Join { kinds: kinds.into_iter().map(with_buffer).collect(), block: self.out.create_block() }
     }
 
+    /// The head of the loop at hand, whose last operands are the last of these.
+    fn loop_head(&mut self, items: &[Item], carried: usize) -> Join {
+        let operands = &self.operation.operands;
+        let within: Vec<_> =
+            self.operation.regions.iter().map(|it| last_uses(&it.blocks)).collect();
+        let buffer = |operand: &mlir::Value| {
+            let is_alone = operands.iter().filter(|it| it.name == operand.name).count() == 1
+                && !within.iter().any(|uses| uses.contains_key(&*operand.name));
+            is_alone.then(|| self.surrender(&operand.name))?
+        };
+        let others = vec![None; items.len() - carried];
+        let given = others
+            .into_iter()
+            .chain(operands[operands.len() - carried..].iter().map(buffer))
+            .collect();
+        self.join_over(items.iter().map(exact_kind).collect(), given)
+    }
+
     /// No edge will come any more.
     pub fn close(&mut self, join: &Join) {
+        self.memref_joins -= usize::from(join.kinds.iter().any(|it| it.0.form == Form::MemRef));
         join.kinds.iter().filter_map(|it| it.1.as_ref()).for_each(|buffer| self.pin(buffer, false));
     }
 
@@ -123,7 +152,11 @@ impl<'d> Importer<'d, '_> {
         let ty = self.out.type_of(first);
         let items: Vec<Item> =
             [Item::scalar(ty, first)].into_iter().chain(carried.iter().cloned()).collect();
-        let head = self.join(items.iter().map(exact_kind).collect());
+        let head = if carried.is_empty() {
+            self.join(vec![Kind::scalar(ty)])
+        } else {
+            self.loop_head(&items, carried.len())
+        };
         self.go_to(&head, &items)?;
         let items = self.enter(&head)?;
         let counter = items[0].value(ty)?;
@@ -183,10 +216,9 @@ impl<'d> Importer<'d, '_> {
                 Ok(Vec::new())
             }
             ("scf.while", _) => {
-                let (head, after) = (
-                    self.join(args.iter().map(exact_kind).collect()),
-                    self.join(kinds_of(&operation.results)?),
-                );
+                let head = self.loop_head(args, args.len());
+                let buffers = head.kinds.iter().map(|it| it.1.clone()).collect();
+                let after = self.join_over(kinds_of(&operation.results)?, buffers);
                 self.go_to(&head, args)?;
                 let items = self.enter(&head)?;
                 let goes_on = self.region(only_block(operation, 0)?, items, |this, yielded| {
@@ -259,9 +291,21 @@ impl<'d> Importer<'d, '_> {
 
     /// Each of the operation's regions, in its block.
     fn alternatives(&mut self, operation: &'d Operation, targets: &[Block]) -> Out<Vec<Item>> {
-        let end = self.join(kinds_of(&operation.results)?);
+        // What some region yields unchanged is likely to be what the others change.
+        let ends = operation.regions.iter().filter_map(|it| it.blocks.last()?.operations.last());
+        let kinds = kinds_of(&operation.results)?;
+        let take = |index: usize| {
+            let mut yielded = ends.clone().filter_map(|it| it.operands.get(index));
+            yielded.find_map(|value| {
+                self.names.get(&*value.name).filter(|it| it.kind.is_like(&kinds[index]))?;
+                Some((value, self.surrender(&value.name)?))
+            })
+        };
+        let taken: Vec<_> = (0..kinds.len()).map(take).collect();
+        let end = self.join_over(kinds, taken.iter().map(|it| it.clone().map(|it| it.1)).collect());
         for (region, &target) in operation.regions.iter().zip(targets) {
             self.out.start_block(target);
+            self.inherited = taken.iter().flatten().cloned().collect();
             match region.blocks.is_empty() {
                 true => self.go_to(&end, &[])?,
                 false => self.graph(&region.blocks, Vec::new(), Some(&end))?,

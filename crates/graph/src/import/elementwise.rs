@@ -60,6 +60,9 @@ impl Importer<'_, '_> {
         match &*operation.name {
             "arith.constant" => self.constant(operation).map(|it| vec![it]),
             "ub.poison" => self.uniform(stated(operation)?, 0).map(|it| vec![it]),
+            "arith.select" if args.len() == 3 && args[1].kind.form == Form::MemRef => {
+                self.choose_view(&args[0], [&args[1], &args[2]]).map(|it| vec![it])
+            }
             name => {
                 let like = args.last().map_or(Kind::scalar(Type::I64), |it| it.kind.clone());
                 // Only a `select` may have a scalar beside shapes.

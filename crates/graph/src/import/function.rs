@@ -125,6 +125,10 @@ pub struct Importer<'d, 'u> {
     pub operation: &'d Operation<'d>,
     /// The names that the operation at hand is the last to mention.
     pub dying: Vec<&'d str>,
+    /// The names that the next block takes over from around it, as if they were its arguments.
+    pub inherited: Vec<(&'d mlir::Value<'d>, Item)>,
+    /// How many of the open joins take a memref.
+    pub memref_joins: usize,
     /// Those of the structured operation whose region is being run as scalar code.
     pub counters: Vec<Value>,
 }
@@ -143,7 +147,7 @@ pub fn import<'d>(
     let results = lower::as_results(callee.results.iter().flat_map(interface::inner_types));
     let signature = Signature { params: &params, results: &results, info: CallInfo::default() };
     let out = Builder::new(&mut function, Symbol(0), POINTER, signature);
-    let (names, scope, dying, counters) = Default::default();
+    let (names, scope, dying, inherited, counters) = Default::default();
     let buffers = Buffers::new(Value(0));
     let mut importer = Importer {
         unit,
@@ -155,6 +159,8 @@ pub fn import<'d>(
         buffers,
         operation,
         dying,
+        inherited,
+        memref_joins: 0,
         counters,
     };
     let mut values = (1..).map(Value);
@@ -225,7 +231,7 @@ impl<'d> Importer<'d, '_> {
         Ok(())
     }
 
-    fn forget(&mut self, name: &str) {
+    pub fn forget(&mut self, name: &str) {
         if let Some(item) = self.names.remove(name) {
             self.release(&item);
         }
@@ -268,6 +274,10 @@ impl<'d> Importer<'d, '_> {
         schedule(&block.arguments, 0);
         block.operations.iter().enumerate().for_each(|(index, it)| schedule(&it.results, index));
 
+        for (value, item) in std::mem::take(&mut self.inherited) {
+            schedule(std::slice::from_ref(value), 0);
+            self.bind(std::slice::from_ref(value), vec![item])?;
+        }
         located(self.bind(&block.arguments, arguments), block.span)?;
         for (operation, dying) in block.operations[..count].iter().zip(deaths) {
             // Lowering TOSA leaves these behind. Only its own operations could use one.

@@ -3,7 +3,7 @@
 //! A memref is the address of its first element, and strides that are known here even where its
 //! type leaves them open.
 
-use bisel_ir::{Op, Value};
+use bisel_ir::{Op, Type, Value};
 use bisel_mlir::Operation;
 
 use super::Out;
@@ -118,12 +118,28 @@ impl Importer<'_, '_> {
     }
 
     fn new_view(&mut self, operation: &Operation, kind: &Kind) -> Out<View> {
-        let [allocated, data] = match operation.dialect_and_name().1 {
-            "alloc" => lower::allocate(&mut self.out, kind.bytes(), alignment(operation)?),
-            "alloca" => [self.out.stack_slot(kind.bytes(), alignment(operation)?.ilog2() as u8); 2],
+        let (strides, offset) = (kind.static_strides()?, kind.offset.unwrap_or(0));
+        let spans = strides
+            .iter()
+            .zip(&kind.shape)
+            .map(|(stride, &extent)| stride * (extent as i64 - 1).max(0));
+        let bytes = ((offset + spans.sum::<i64>() + 1) * kind.size()) as u64;
+        let [allocated, start] = match operation.dialect_and_name().1 {
+            _ if strides.iter().chain([&offset]).any(|&it| it < 0) => {
+                return Err("new memory cannot have a negative stride or offset".into());
+            }
+            "alloc" => lower::allocate(&mut self.out, bytes, alignment(operation)?),
+            // Only through a join can one turn of a loop reach the memory of another.
+            "alloca" if self.memref_joins > 0 => {
+                let size = self.out.int(POINTER, bytes as i64);
+                [self.out.push(Op::Alloca, POINTER, [size.0, alignment(operation)?.ilog2(), 0]); 2]
+            }
+            "alloca" => [self.out.stack_slot(bytes, alignment(operation)?.ilog2() as u8); 2],
             "get_global" => {
                 let name = operation.symbol("name")?;
-                let global = self.unit.globals.get(name).filter(|it| it.1.is_like(kind));
+                let global = self.unit.globals.get(name).filter(|it| {
+                    it.1.is_like(kind) && (offset, &strides) == (0, &dense_strides(&kind.shape))
+                });
                 let global = global.ok_or_else(|| {
                     format!("there is no global `{}` of this type", String::from_utf8_lossy(name))
                 })?;
@@ -131,7 +147,24 @@ impl Importer<'_, '_> {
             }
             _ => return Err(malformed(operation)),
         };
-        Ok(View { allocated, data, strides: dense_strides(&kind.shape) })
+        Ok(View { allocated, data: self.out.offset(start, offset * kind.size()), strides })
+    }
+
+    /// `arith.select` between two memrefs.
+    pub fn choose_view(&mut self, condition: &Item, [a, b]: [&Item; 2]) -> Out<Item> {
+        let (Held::View(first), Held::View(second)) = (&a.held, &b.expect(&a.kind)?.held) else {
+            return Err(a.misplaced());
+        };
+        if first.strides != second.strides {
+            return Err("a choice between memrefs with different strides is not supported".into());
+        }
+        let condition = condition.value(Type::I1)?;
+        let [allocated, data] = [(first.allocated, second.allocated), (first.data, second.data)]
+            .map(|(a, b)| self.out.ternary(Op::Select, POINTER, condition, a, b));
+        Ok(Item {
+            kind: a.kind.clone(),
+            held: Held::View(View { allocated, data, strides: first.strides.clone() }),
+        })
     }
 
     fn derived_view(
@@ -150,7 +183,9 @@ impl Importer<'_, '_> {
             }
             _ if kind.element != from.kind.element => return Err(malformed(operation)),
             ("cast", []) if kind.shape == from.kind.shape => (view.data, view.strides.clone()),
-            ("expand_shape" | "collapse_shape", _) if kind.count() == from.kind.count() => {
+            ("expand_shape" | "collapse_shape" | "reshape", _)
+                if kind.count() == from.kind.count() =>
+            {
                 let strides = if kind.count() == 0 {
                     Some(dense_strides(&kind.shape))
                 } else {

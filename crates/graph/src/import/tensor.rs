@@ -126,6 +126,26 @@ impl<'d> Importer<'d, '_> {
         self.patch(to, &self.checked(slice, &to.kind)?, from)
     }
 
+    /// Without what negative padding takes from each end.
+    fn cropped(&mut self, from: &Item, [low, high]: [&[i64]; 2]) -> Out<Item> {
+        if low.iter().chain(high).all(|&it| it >= 0) {
+            return Ok(from.clone());
+        }
+        let cut = |padding: &i64| padding.min(&0).unsigned_abs();
+        let ends = from.kind.shape.iter().zip(low).zip(high);
+        let shape = ends
+            .map(|((own, low), high)| own.saturating_sub(cut(low)).saturating_sub(cut(high)))
+            .collect();
+        self.tabulate(Kind::dense(Form::Tensor, from.kind.element, shape)?, |this, body, at| {
+            let moved = at
+                .iter()
+                .zip(low)
+                .map(|(&index, low)| body.with_int(Op::Add, index, cut(low) as i64));
+            let indices: Vec<Id> = moved.collect();
+            this.element(body, from, &indices)
+        })
+    }
+
     fn generate(&mut self, operation: &'d Operation) -> Out<Item> {
         let blank = self.new_tensor(stated(operation)?);
         let rank = blank.of_form(Form::Tensor)?.kind.shape.len();
@@ -225,8 +245,10 @@ impl<'d> Importer<'d, '_> {
                     return Err(malformed(operation));
                 }
                 let background = self.generate(operation)?;
-                let to = self.changeable(&background, None)?;
-                self.place(&to, &low, from).map(|()| to)
+                let (to, kept) =
+                    (self.changeable(&background, None)?, self.cropped(from, [&low, &high])?);
+                let low: Vec<i64> = low.into_iter().map(|it| it.max(0)).collect();
+                self.place(&to, &low, &kept).map(|()| to)
             }
             ("concat", _) => {
                 let (to, dim) = (self.new_tensor(result()?), operation.integer("dim")? as usize);

@@ -41,8 +41,9 @@ impl Nest {
         self.pruned()
     }
 
-    /// What the first sum multiplies.
+    /// What the first sum multiplies. Not with a sum of `i1`, which cannot be stored as it is.
     pub fn factors(&self) -> Option<[Id; 2]> {
+        self.sums.iter().all(|it| self.body.ty(it.next) != Type::I1).then_some(())?;
         let (body, next) = (&self.body, self.sums.first()?.next);
         let args = match body.node(next) {
             Node::Apply(Op::FMulAdd, args, _) => args,

@@ -60,6 +60,7 @@ const FORMS: &[(&str, &str, &str)] = &[
     ("memref", "store", "% , % [ %* ] {} : T1"),
     ("memref", "copy", "% , % {} : T0 to T1"),
     ("memref", "subview", SLICE),
+    ("memref", "reshape", "% ( % ) {} : fn"),
     ("memref", "cast", CAST),
     ("memref", "expand_shape", EXPAND),
     ("memref", "collapse_shape", COLLAPSE),

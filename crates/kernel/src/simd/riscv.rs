@@ -33,7 +33,8 @@ pub fn has(node: &Node, ty: Type, source: Option<Type>) -> bool {
         _ if ty == Type::I1 && !matches!(op, ICmp | FCmp) => false,
         Select => true,
         _ if source == Type::I1 => false,
-        SiToFp | UiToFp | FpToSi | FpToUi => ty.bits() == source.bits(),
+        // The other way would take `vfcvt.rtz`, on which qemu 7.2 aborts, so it could not be tested.
+        SiToFp | UiToFp => ty.bits() == source.bits(),
         _ => {
             DIRECT.iter().any(|it| it.0 == op)
                 || matches!(
@@ -260,8 +261,6 @@ impl Simd for Riscv {
             Op::FAbs => ("vfsgnjx", vec![a; 2]),
             Op::SiToFp => ("vfcvt.f.x", vec![a]),
             Op::UiToFp => ("vfcvt.f.xu", vec![a]),
-            Op::FpToSi => ("vfcvt.rtz.x.f", vec![a]),
-            Op::FpToUi => ("vfcvt.rtz.xu.f", vec![a]),
             _ => (
                 DIRECT.iter().find(|it| it.0 == op).expect("`has` allows no other").1,
                 args.to_vec(),

@@ -129,3 +129,16 @@ func.func @default_strides(%x: memref<1x5x5x9xf32>, %w: memref<3x3x9xf32>, %y: m
   linalg.depthwise_conv_2d_nhwc_hwc ins(%x, %w : memref<1x5x5x9xf32>, memref<3x3x9xf32>) outs(%y : memref<1x3x3x9xf32>)
   return
 }
+
+func.func @modulo_two(%a: tensor<40x8xi1>, %b: tensor<8x17xi1>, %c: tensor<40x17xi1>) -> tensor<40x17xi1> {
+  %0 = linalg.generic {
+    indexing_maps = [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (k, n)>, affine_map<(m, n, k) -> (m, n)>],
+    iterator_types = ["parallel", "parallel", "reduction"]
+  } ins(%a, %b : tensor<40x8xi1>, tensor<8x17xi1>) outs(%c : tensor<40x17xi1>) {
+  ^bb0(%x: i1, %y: i1, %sum: i1):
+    %product = arith.muli %x, %y : i1
+    %next = arith.addi %sum, %product : i1
+    linalg.yield %next : i1
+  } -> tensor<40x17xi1>
+  return %0 : tensor<40x17xi1>
+}

@@ -264,3 +264,35 @@ func.func @recursion(%n: i32, %a: memref<5x5xi32>) {
   call @descend(%n, %a) : (i32, memref<5x5xi32>) -> ()
   return
 }
+
+// Each level takes over the buffer of the one around it; `%kept` is read after the loops, and `%seen` within.
+func.func @nested_in_place(%a: tensor<5x6xi32>) -> (tensor<5x6xi32>, tensor<5x6xi32>, tensor<5x6xi32>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c5 = arith.constant 5 : index
+  %zero = arith.constant 0 : i32
+  %own = arith.addi %a, %a : tensor<5x6xi32>
+  %kept = arith.muli %a, %a : tensor<5x6xi32>
+  %seen = arith.muli %own, %a : tensor<5x6xi32>
+  %0:3 = scf.for %i = %c0 to %c5 step %c1 iter_args(%t = %own, %k = %kept, %s = %seen) -> (tensor<5x6xi32>, tensor<5x6xi32>, tensor<5x6xi32>) {
+    %1:2 = scf.for %j = %c0 to %c5 step %c1 iter_args(%u = %t, %v = %k) -> (tensor<5x6xi32>, tensor<5x6xi32>) {
+      %x = tensor.extract %u[%j, %i] : tensor<5x6xi32>
+      %is_negative = arith.cmpi slt, %x, %zero : i32
+      %2:2 = scf.if %is_negative -> (tensor<5x6xi32>, tensor<5x6xi32>) {
+        %changed = tensor.insert %x into %u[%i, %j] : tensor<5x6xi32>
+        %before = tensor.extract %u[%i, %j] : tensor<5x6xi32>
+        %other = tensor.insert %before into %v[%j, %j] : tensor<5x6xi32>
+        scf.yield %other, %changed : tensor<5x6xi32>, tensor<5x6xi32>
+      } else {
+        scf.yield %u, %v : tensor<5x6xi32>, tensor<5x6xi32>
+      }
+      scf.yield %2#0, %2#1 : tensor<5x6xi32>, tensor<5x6xi32>
+    }
+    %first = tensor.extract %seen[%c0, %i] : tensor<5x6xi32>
+    %3 = tensor.insert %first into %s[%c0, %c1] : tensor<5x6xi32>
+    %4 = tensor.insert %first into %3[%i, %c0] : tensor<5x6xi32>
+    scf.yield %1#0, %1#1, %4 : tensor<5x6xi32>, tensor<5x6xi32>, tensor<5x6xi32>
+  }
+  %5 = arith.subi %0#1, %kept : tensor<5x6xi32>
+  return %0#0, %5, %0#2 : tensor<5x6xi32>, tensor<5x6xi32>, tensor<5x6xi32>
+}

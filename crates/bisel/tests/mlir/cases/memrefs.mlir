@@ -118,3 +118,20 @@ func.func @flags_and_halves(%flags: memref<2xi1>, %a: memref<2xbf16>, %b: memref
   %0 = memref.load %flags[%c0] : memref<2xi1>
   return %0 : i1
 }
+
+// Each turn reads the memory of the one before, or the argument.
+func.func @passed_between_turns(%m: memref<2x3xi32>, %x: i32) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %last = scf.for %i = %c0 to %c3 step %c1 iter_args(%before = %m) -> memref<2x3xi32> {
+    %own = memref.alloca() : memref<2x3xi32>
+    linalg.fill ins(%x : i32) outs(%own : memref<2x3xi32>)
+    %is_second = arith.cmpi eq, %i, %c1 : index
+    %other = arith.select %is_second, %m, %before : memref<2x3xi32>
+    linalg.add ins(%own, %other : memref<2x3xi32>, memref<2x3xi32>) outs(%own : memref<2x3xi32>)
+    scf.yield %own : memref<2x3xi32>
+  }
+  memref.copy %last, %m : memref<2x3xi32> to memref<2x3xi32>
+  return
+}
