@@ -240,7 +240,10 @@ fn extract_keeps_a_function_and_its_data() {
 
 #[test]
 fn reduce_keeps_a_wrong_result() {
-    let desk = with_program();
+    // Each step that made a loop endless would wait for the timeout.
+    let source = PROGRAM.replace("for (int index = 0; index < 3; index++)", "int index = count;");
+    let desk = Desk::new(&[("program.c", &source), ("faulty", FAULTY)]);
+    desk.run("clang-22 -c -emit-llvm -fPIC program.c");
     let test = r#"bisel run --interpret "$1" > right && cp "$1" copy.ll && sh faulty run copy.ll > wrong && ! cmp right wrong"#;
     desk.run(&format!("bisel reduce program.bc --timeout 1 --test '{test}'; llvm-as-22 reduced.ll; llvm-as-19 reduced.ll"));
     let text = desk.read("reduced.ll");
@@ -249,6 +252,11 @@ fn reduce_keeps_a_wrong_result() {
         "{text}"
     );
     desk.fails("bisel reduce program.bc --test false", 1, "it does not show the fault");
+    desk.fails(
+        "bisel reduce program.bc --timeout 1 --test 'sleep 99'",
+        1,
+        "it does not show the fault",
+    );
     assert_eq!(desk.read("reduced.ll"), text);
 }
 

@@ -3,10 +3,10 @@
 use std::fs;
 use std::process::Command;
 
-use crate::machines::{AVX2, SSE2};
+use crate::machines::{AVX2, NEON, RV64, SSE2};
 use crate::numbers::Random;
 use crate::suite::{Folder, compile};
-use crate::support::{X86_64, bisel, run};
+use crate::support::{bisel, run};
 use crate::written::{CASES, case};
 use crate::{seeds, source};
 
@@ -81,26 +81,26 @@ fn the_header_serves_c_and_cxx() {
         folder.write("m.mlir", fs::read(source("header/module.mlir")).unwrap()),
         folder.0.join("module.h"),
     );
-    let object =
-        compile(&SSE2, &module, &[&format!("--emit-header={}", header.display())]).unwrap();
     let (main, program) =
         (folder.write("main.c", fs::read(source("header/main.c")).unwrap()), folder.0.join("main"));
+    for (machine, language) in [(&SSE2, "c"), (&SSE2, "c++"), (&NEON, "c"), (&RV64, "c")] {
+        let object =
+            compile(machine, &module, &[&format!("--emit-header={}", header.display())]).unwrap();
+        let mut cc = machine.target.cc();
+        cc.args(["-O2", "-Wall", "-Werror", "-x", language]).arg(&main).args(["-x", "none"]);
+        run(cc.arg(&object).arg("-o").arg(&program));
+        assert_eq!(
+            machine.target.execute(&program),
+            "3 6 9 | 6 | 42\n508 0 1\n",
+            "{}",
+            machine.name
+        );
+    }
     // The copy beside `main.c` lets a linter read that.
     assert_eq!(
         fs::read_to_string(header).unwrap(),
         fs::read_to_string(source("header/module.h")).unwrap()
     );
-    for language in ["c", "c++"] {
-        run(X86_64
-            .cc()
-            .args(["-Wall", "-Werror", "-x", language])
-            .arg(&main)
-            .args(["-x", "none"])
-            .arg(&object)
-            .arg("-o")
-            .arg(&program));
-        assert_eq!(run(&mut Command::new(&program)), "3 6 9 | 6 | 42\n");
-    }
 }
 
 #[test]

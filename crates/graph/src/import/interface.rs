@@ -5,7 +5,8 @@
 //! returned is new, and the caller frees it.
 
 use bisel_ir::{
-    AbiParam, Builder, CallInfo, Function, MemFlags, Op, Signature, Symbol, Tail, Type, Value,
+    AbiParam, Builder, CallInfo, Extension, Function, MemFlags, Op, Signature, Symbol, Tail, Type,
+    Value,
 };
 use bisel_mlir::Operation;
 
@@ -54,6 +55,17 @@ fn as_array(kind: &Kind, mut params: Vec<AbiParam>) -> Vec<AbiParam> {
     params
 }
 
+/// C counts on narrow integers being extended. MLIR's own code does not extend them, so only what we pass on is.
+fn extend(params: &mut [AbiParam]) {
+    for param in params.iter_mut().filter(|it| !it.in_aggregate) {
+        param.extension = match param.ty {
+            Type::I1 => Extension::Zero,
+            Type::I8 | Type::I16 | Type::I32 => Extension::Sign,
+            _ => Extension::None,
+        };
+    }
+}
+
 pub struct Convention {
     pub params: Vec<AbiParam>,
     pub results: Vec<AbiParam>,
@@ -81,6 +93,18 @@ impl Convention {
             }
             _ => Convention { params: params.collect(), results, stored: None },
         }
+    }
+
+    fn for_callee(callee: &Callee, is_c: bool) -> Convention {
+        let mut convention = Convention::of(callee, is_c);
+        extend(&mut convention.results);
+        convention
+    }
+
+    fn for_caller(callee: &Callee, is_c: bool) -> Convention {
+        let mut convention = Convention::of(callee, is_c);
+        extend(&mut convention.params);
+        convention
     }
 
     pub fn signature(&self) -> Signature<'_> {
@@ -186,7 +210,7 @@ pub fn build(
 }
 
 pub fn entry(symbol: Symbol, callee: &Callee, inner: &Inner, is_c: bool) -> Function {
-    let convention = Convention::of(callee, is_c);
+    let convention = Convention::for_callee(callee, is_c);
     build(symbol, &convention, |out| {
         let mut params = (u32::from(convention.stored.is_some())..).map(Value);
         let (workspace, allocated) = lower::temporary(out, inner.workspace);
@@ -225,8 +249,8 @@ pub fn entry(symbol: Symbol, callee: &Callee, inner: &Inner, is_c: bool) -> Func
 
 /// For a function that is declared with a C interface: what calls that.
 pub fn exit(callee: &Callee, wrapper: Symbol) -> Function {
-    let theirs = Convention::of(callee, true);
-    build(callee.symbol, &Convention::of(callee, false), |out| {
+    let theirs = Convention::for_caller(callee, true);
+    build(callee.symbol, &Convention::for_callee(callee, false), |out| {
         let (mut params, mut args) =
             ((0..).map(Value), Vec::from_iter(theirs.stored.as_ref().map(|it| slot_for(out, it))));
         for kind in &callee.params {
@@ -321,8 +345,12 @@ impl Importer<'_, '_> {
             let inner = self.send(item, kind)?;
             args.extend(to_outer(&mut self.out, kind, &mut inner.into_iter()));
         }
-        let mut values =
-            call(&mut self.out, callee.symbol, &args, Convention::of(&callee, false).signature());
+        let mut values = call(
+            &mut self.out,
+            callee.symbol,
+            &args,
+            Convention::for_caller(&callee, false).signature(),
+        );
         let (mut results, mut allocations) = (Vec::new(), Vec::new());
         for kind in &callee.results {
             let inner = to_inner(&mut self.out, kind, &mut values);

@@ -21,6 +21,18 @@ void _mlir_ciface_scale(bisel_results_mlir_ciface_scale *results, const bisel_me
 /* () -> (i32) */
 int32_t bisel_1_an____odd_name(void);
 
+/* (i1, i8, i32) -> (i64) */
+int64_t _mlir_ciface_report(bool arg0, int8_t arg1, int32_t arg2);
+
+/* (i64) -> (i64) */
+int64_t _mlir_ciface_pass_on(int64_t arg0);
+
+/* (i64) -> (i1) */
+bool _mlir_ciface_is_odd(int64_t arg0);
+
+/* (i64) -> (i32) */
+int32_t _mlir_ciface_low_word(int64_t arg0);
+
 #ifdef __cplusplus
 }
 #endif
