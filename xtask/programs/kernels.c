@@ -2,6 +2,7 @@
 //
 // Usage: kernels M N K CONTENDER...  The buffers suit a row-major product of floats of that size.
 // A contender is `openblas`, `libxsmm`, or a shared library with the MLIR function `kernel`.
+// A later one that takes twice as long as the third gets only one turn.
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -64,6 +65,7 @@ int main(int argc, char **argv) {
   struct buffer a = buffer((long)m * k), b = buffer((long)k * n), c = buffer((long)m * n);
   for (int turn = 0; turn < TURNS; turn++)
     for (int at = 0; at < count; at++) {
+      if (turn > 0 && at > 2 && best[at] > 2 * best[2]) continue;
       // Warming the caches and the vector units also finds how many calls to time.
       long calls = 0;
       for (double end = nanoseconds() + 2e6; nanoseconds() < end; calls++) contenders[at](&a, &b, &c);

@@ -84,8 +84,9 @@ impl Blocking {
         if (is_constant || (uses >= 4.0 && columns.count <= 4))
             && !(is_handy && bytes < first_cache / 2.0 && (is_aligned || uses < 32.0))
         {
-            let mut depths = vec![depth_for(second_cache / 8.0), depth_for(0.7 * first_cache)];
-            depths.dedup();
+            let mut depths = vec![depth_for(second_cache / 8.0)];
+            // Each further block loads and stores the sums again.
+            depths.extend(Some(depth_for(0.7 * first_cache)).filter(|&it| 3 * it <= depths[0] + 2));
             for depth in depths.into_iter().take(if uses >= 32.0 { 2 } else { 1 }) {
                 let lefts = [false, true].into_iter().filter(|&packs| !packs || !is_load(left));
                 all.extend(lefts.map(|packs_left| Blocking {

@@ -48,6 +48,8 @@ pub struct Leaf<'l, 'e, 'f> {
     pub known: FxHashMap<Key, Value>,
     /// The keys, in the order in which they became known.
     pub trail: Vec<Key>,
+    /// The tile's vectors of neighbouring terms, by their addresses.
+    pub groups: FxHashMap<(Value, i64), Value>,
 }
 
 pub fn run(emitter: &mut Emitter, nest: &Nest, tile: &Tile) {
@@ -75,7 +77,7 @@ pub fn run(emitter: &mut Emitter, nest: &Nest, tile: &Tile) {
         }
     }
     let (analysis, index) = (Analysis::new(nest, emitter.machine), vec![0; nest.dims.len()]);
-    let (pieces, cell, sums, known, trail) = Default::default();
+    let (pieces, cell, sums, known, trail, groups) = Default::default();
     let mut leaf = Leaf {
         emitter,
         nest,
@@ -90,6 +92,7 @@ pub fn run(emitter: &mut Emitter, nest: &Nest, tile: &Tile) {
         way: 0,
         known,
         trail,
+        groups,
     };
     leaf.set_width(tile.columns.width());
     leaf.parallel(&tile.order);
@@ -288,5 +291,6 @@ impl Leaf<'_, '_, '_> {
             }
         }
         self.sums.clear();
+        self.groups.clear();
     }
 }

@@ -182,6 +182,33 @@ impl Leaf<'_, '_, '_> {
         simd.load(out, ty, from, piece)
     }
 
+    /// A small product of 128-bit vectors waits for its loads. So one load takes the factors of several
+    /// steps, and a shuffle spreads each. That needs a register for each row, and no loop.
+    fn splat_from_group(&mut self, id: Id, lanes: u32) -> Option<Value> {
+        let (nest, ty, machine) = (self.nest, self.nest.body.ty(id), self.emitter.machine);
+        let (Node::Load(access @ Access { extra: None, .. }), &[dim]) =
+            (nest.body.node(id), &self.tile.reducing(nest)[..])
+        else {
+            return None;
+        };
+        let (extent, lane) = (nest.dims[dim].extent, self.index[dim] % i64::from(lanes));
+        let suits = lanes * ty.bytes() == 16
+            && !self.emitter.simd.takes_scalars()
+            && access.at.step(dim) == i64::from(ty.bytes())
+            && (self.index[dim] - lane + i64::from(lanes)) as u64 <= extent
+            && extent <= self.tile.unroll
+            && (self.tile.ways + 1) * self.rows as u32 + 2 <= machine.registers;
+        let mut from = suits.then(|| self.address(access))?;
+        (from.offset, from.step) = (from.offset - lane * i64::from(ty.bytes()), ty.bytes().into());
+        let (Emitter { out, simd, .. }, whole) =
+            (&mut *self.emitter, Piece { offset: 0, lanes, active: lanes });
+        let group = *self
+            .groups
+            .entry((from.base, from.offset))
+            .or_insert_with(|| simd.load(out, ty, from, whole));
+        Some(lower::shuffle(out, [group; 2], (0..lanes).map(|_| lane as i32)))
+    }
+
     /// `sum + a * b`, with a factor that is the same in all lanes taken as the machine likes it.
     fn accumulate(&mut self, [sum, a, b]: [Id; 3], ty: Type, lanes: u32) -> Value {
         let (a, b) = if self.is_vector(a) { (a, b) } else { (b, a) };
@@ -198,6 +225,9 @@ impl Leaf<'_, '_, '_> {
         let is_used_once = !self.is_vector(b)
             && self.pieces.len() == 1
             && (self.rows == 1 || self.changes(b, self.tile.row));
+        if let Some(other) = is_used_once.then(|| self.splat_from_group(b, lanes)).flatten() {
+            return self.emitter.simd.mul_add(self.emitter.out, ty, [sum, other, vector], lanes);
+        }
         is_used_once
             .then(|| self.splat_from_memory(b, lanes, Some([sum, vector])))
             .flatten()

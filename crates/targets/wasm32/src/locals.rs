@@ -54,16 +54,16 @@ impl Locals {
                 && body.values.iter().filter(|it| it.is_far).count() > MAX_UNSHARED
         };
         if optimizes || is_crowded() {
-            self.share(body);
+            self.share(body, optimizes);
         } else {
             self.walk(body, |_, _| ());
         }
     }
 
-    fn share(&mut self, body: &mut Body) {
+    fn share(&mut self, body: &mut Body, optimizes: bool) {
         let (mut webs, mut ending) =
             (std::mem::take(&mut self.webs), std::mem::take(&mut self.ending));
-        webs.find(body);
+        webs.find(body, optimizes);
         ending.clone_from(&webs.intervals);
         ending.sort_unstable_by_key(|interval| (interval.end, interval.web));
         let (mut starts, mut ends) = (webs.intervals.iter().peekable(), ending.iter().peekable());

@@ -8,7 +8,10 @@ use bisel_ir::Value;
 use crate::abi::ValType;
 use crate::body::{Body, NONE, Predecessors, Span, Token, reset};
 
-const STEPS_PER_TOKEN: usize = 100;
+/// At `-O0`, and at `-O2`.
+const STEPS_PER_TOKEN: [usize; 2] = [6, 100];
+/// A segment that is copied also leaves its old memory behind.
+const STEPS_PER_COPY: usize = 16;
 const EVERYWHERE: Span = Span { start: 0, end: u32::MAX };
 
 /// Of a token. Each node has one position before its tokens, and one after them for its moves.
@@ -48,6 +51,7 @@ pub struct Webs {
     /// A node, a position, and the value's next use.
     uses: Vec<[u32; 3]>,
     segments: Vec<Span>,
+    merged: Vec<Span>,
     predecessors: Predecessors,
     /// By node: the last value that was found alive in it, and until where.
     reached: Vec<(u32, u32)>,
@@ -60,8 +64,9 @@ pub struct Webs {
 }
 
 impl Webs {
-    pub fn find(&mut self, body: &mut Body) {
-        self.budget = STEPS_PER_TOKEN * (body.tokens.len() + body.nodes.len() + body.moves.len());
+    pub fn find(&mut self, body: &mut Body, optimizes: bool) {
+        self.budget = STEPS_PER_TOKEN[usize::from(optimizes)]
+            * (body.tokens.len() + body.nodes.len() + body.moves.len());
         self.segments.clear();
         self.note_accesses(body);
         self.predecessors.find(body, 0..body.nodes.len() as u32);
@@ -211,27 +216,36 @@ impl Webs {
         }
     }
 
-    /// Does nothing if they are alive at once.
+    /// Does nothing if they are alive at once. A web that is the last to have grown grows in place, so a
+    /// long chain of moves takes linear time.
     fn join(&mut self, kept: u32, joined: u32) {
-        let [mut a, mut b] = [kept, joined].map(|web| self.lives[web as usize].segments.range());
-        let Some(rest) =
-            self.budget.checked_sub(a.len() + b.len()).filter(|_| !a.is_empty() && !b.is_empty())
-        else {
+        let [own, other] = [kept, joined].map(|web| self.lives[web as usize].segments.range());
+        let (mut a, mut b) = (&self.segments[own.clone()], &self.segments[other]);
+        let (Some(start), false) = (b.first().map(|it| it.start), a.is_empty()) else { return };
+        let (before, is_last) =
+            (a.partition_point(|it| it.end < start), own.end == self.segments.len());
+        let cost = a.len() - before + b.len() + if is_last { 0 } else { STEPS_PER_COPY * a.len() };
+        // Most webs are short, and those are joined whatever is left.
+        if cost > self.budget.max(4 * STEPS_PER_COPY) {
             return;
-        };
-        self.budget = rest;
-        let (first, segments) = (self.segments.len(), &mut self.segments);
-        while !a.is_empty() || !b.is_empty() {
-            let is_a_next = b.is_empty()
-                || (!a.is_empty() && segments[a.start].start < segments[b.start].start);
-            let side = if is_a_next { &mut a } else { &mut b };
-            let next = segments[side.start];
-            side.start += 1;
-            if segments[first..].last().is_some_and(|last| last.end > next.start) {
-                return segments.truncate(first);
-            }
-            append(segments, first, next);
         }
+        (self.budget, a) = (self.budget.saturating_sub(cost), &a[before..]);
+        self.merged.clear();
+        while let Some(&next) = match (a.first(), b.first()) {
+            (Some(x), Some(y)) if y.start <= x.start => b.split_off_first(),
+            _ => a.split_off_first().or_else(|| b.split_off_first()),
+        } {
+            if self.merged.last().is_some_and(|last| last.end > next.start) {
+                return;
+            }
+            append(&mut self.merged, 0, next);
+        }
+        let first = if is_last { own.start } else { self.segments.len() };
+        if !is_last {
+            self.segments.extend_from_within(own.start..own.start + before);
+        }
+        self.segments.truncate(first + before);
+        self.segments.extend(&self.merged);
         let (mut last, rest) =
             (joined, std::mem::replace(&mut self.lives[kept as usize].next, joined));
         loop {
