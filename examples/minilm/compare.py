@@ -57,7 +57,7 @@ def ours(library: Path, inputs: Inputs) -> Model:
     ]
 
     def call() -> NDArray[np.float32]:
-        result, copy = (ctypes.c_void_p * 9)(), np.empty((1, TOKENS, FEATURES), np.float32)
+        result, copy = (ctypes.c_size_t * 9)(), np.empty((1, TOKENS, FEATURES), np.float32)
         entry(result, *arguments)
         ctypes.memmove(copy.ctypes.data, result[1], copy.nbytes)
         free(ctypes.c_void_p(result[0]))
