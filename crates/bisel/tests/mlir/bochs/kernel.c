@@ -62,6 +62,7 @@ static void save_header(void) {
 
 static void protect(uint64_t start, uint64_t size, uint64_t rights) {
   uint64_t flags = rights & PROT_WRITE ? 3 : rights != PROT_NONE;
+  // NOLINTNEXTLINE(clang-analyzer-core.FixedAddressDereference): `boot.S` has put the page tables there.
   for (uint64_t at = start; at < start + size; at += PAGE) ((uint64_t *)TABLES)[at / PAGE] = at | flags;
   __asm__ volatile("mov %0, %%cr3" ::"r"(upper_tables) : "memory");
 }
