@@ -153,7 +153,18 @@ fn split(analysis: &Analysis, dim: usize, depth: u8) -> Option<Plan> {
 pub fn of(nest: &Nest, machine: &Machine, may_call: bool, depth: u8) -> Vec<Plan> {
     let analysis = Analysis::new(nest, machine);
     let mut plans = unblocked(&analysis);
-    for dim in inner_dims(nest).filter(|_| !nest.sums.is_empty()) {
+    // Lanes that are stored one by one can only pay where the output's rows fill vectors badly.
+    let minor = nest.dims_in(Role::Parallel).find(|&dim| {
+        let (store, lanes) = (
+            &nest.stores[0],
+            vectors(&analysis, dim).next().map_or(u64::MAX / 4, |it| it.lanes.into()),
+        );
+        store.access.at.step(dim) == i64::from(nest.body.ty(store.value).bytes())
+            && nest.dims[dim].extent >= 2 * lanes
+            && Contraction::along(&analysis, dim).is_some()
+    });
+    let may_pay = |&dim: &usize| minor.is_none_or(|it| it == dim) || is_contiguous(nest, dim);
+    for dim in inner_dims(nest).filter(|_| !nest.sums.is_empty()).filter(may_pay) {
         let Some(dotted) = contraction::with_dots(&analysis, dim) else {
             plans.extend(
                 blocked(&analysis, dim, depth).into_iter().chain(split(&analysis, dim, depth)),

@@ -200,7 +200,10 @@ impl Planner<'_> {
                 part = rest;
             }
             let at_once = (self.machine.core.caches[1].0 / 2.0 / panel_bytes).max(1.0) as u64;
-            let block = [0, count, count.div_ceil(count.div_ceil(at_once))];
+            // A last, shorter block would double the code.
+            let fair = count.div_ceil(count.div_ceil(at_once));
+            let even = (fair.div_ceil(2)..=fair).rev().find(|&it| count.is_multiple_of(it));
+            let block = [0, count, even.unwrap_or(fair)];
             steps.extend(draft.blocks(&part, panel, block, depth, &mut |draft, nest, depth| {
                 self.deep(draft, nest, depth, &mut |draft, nest, _| {
                     self.packed_product(draft, nest, panel)
