@@ -16,9 +16,7 @@ mod types;
 mod variants;
 mod vectors;
 
-use std::ops::RangeInclusive;
-
-use support::Target;
+use support::{Target, seeds};
 
 /// Sets of flags for our compiler: the baseline, and those that enable or disable rules.
 fn feature_sets(target: &Target, generator: &str) -> &'static [&'static [&'static str]] {
@@ -42,14 +40,6 @@ fn feature_sets(target: &Target, generator: &str) -> &'static [&'static [&'stati
         ("aarch64", _) => &[&[], &["-mattr=+lse"]],
         _ => &[&[], &["-mattr=+zba,+zbb"], &["-mattr=-m,-c"]],
     }
-}
-
-fn seeds(default: RangeInclusive<u64>) -> RangeInclusive<u64> {
-    let Ok(text) = std::env::var("BISEL_SEEDS") else { return default };
-    let (first, last) = text.split_once('-').unwrap_or((&text, &text));
-    let [first, last] = [first, last].map(|end| end.parse().expect("BISEL_SEEDS is `first-last`"));
-    assert!(first <= last, "BISEL_SEEDS is empty");
-    first..=last
 }
 
 macro_rules! tests {

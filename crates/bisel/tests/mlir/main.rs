@@ -27,18 +27,11 @@ mod signature;
 mod suite;
 mod written;
 
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+
+use support::seeds;
 
 /// One of the files beside this.
 fn source(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/mlir").join(name)
-}
-
-fn seeds(default: RangeInclusive<u64>) -> RangeInclusive<u64> {
-    let Ok(text) = std::env::var("BISEL_SEEDS") else { return default };
-    let (first, last) = text.split_once('-').unwrap_or((&text, &text));
-    let [first, last] = [first, last].map(|end| end.parse().expect("BISEL_SEEDS is `first-last`"));
-    assert!(first <= last, "BISEL_SEEDS is empty");
-    first..=last
 }

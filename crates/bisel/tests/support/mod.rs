@@ -8,6 +8,7 @@ pub mod project;
 pub mod wasm;
 
 use std::ffi::OsStr;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -169,4 +170,13 @@ impl Target {
         }
         run(command.arg(program))
     }
+}
+
+/// A test's own seeds, unless `BISEL_SEEDS=first-last` replaces them.
+pub fn seeds(default: RangeInclusive<u64>) -> RangeInclusive<u64> {
+    let Ok(text) = std::env::var("BISEL_SEEDS") else { return default };
+    let (first, last) = text.split_once('-').unwrap_or((&text, &text));
+    let [first, last] = [first, last].map(|end| end.parse().expect("BISEL_SEEDS is `first-last`"));
+    assert!(first <= last, "BISEL_SEEDS is empty");
+    first..=last
 }
